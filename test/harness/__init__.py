@@ -1,0 +1,1 @@
+"""A throwaway Slurm cluster in a QEMU guest, for the tests, the benchmark and the demo."""

@@ -1,0 +1,84 @@
+"""Slurm in a guest, configured from the project's example files."""
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+from typing import Mapping
+
+from . import build, host, image
+from .guest import Guest
+from .platforms import Platform
+
+Settings = Mapping[str, "str | None"]
+SITE = {
+    "ClusterName": "guest", "SlurmctldHost": "guest", "SlurmUser": "slurm", "AccountingStorageHost": "guest",
+    "StateSaveLocation": "/var/spool/slurmctld", "SlurmctldPidFile": "/var/spool/slurmctld/slurmctld.pid",
+    "SlurmctldLogFile": "/var/log/slurm/slurmctld.log", "SlurmdLogFile": "/var/log/slurm/slurmd-%n.log",
+    "SlurmdSpoolDir": "/var/spool/slurmd-%n", "SlurmdPidFile": "/run/slurmd-%n.pid", "MailProg": "/bin/true",
+    "SlurmdParameters": "config_overrides", "ReturnToService": "2", "KillWait": "2", "MpiDefault": "none",
+    "SchedulerParameters": "batch_sched_delay=0,sched_min_interval=0,sched_interval=1",
+}
+NODE = "Sockets=1 CoresPerSocket=8 ThreadsPerCore=1 RealMemory=8000"
+PLUGSTACK = "/etc/slurm/plugstack.conf"
+_APPLIED = "/run/applied-configuration"
+
+
+def _edited(example: str, changes: Settings) -> str:
+    """An example file with some settings changed, added, or removed (None)."""
+    kept = [line for line in (host.SOURCE / example).read_text().splitlines() if line.split("=")[0] not in changes]
+    return "\n".join(kept + [f"{key}={value}" for key, value in changes.items() if value is not None]) + "\n"
+
+
+class Cluster:
+    def __init__(self, platform: Platform, *, name: str = "", libcgroup: bool = True) -> None:
+        self.platform = platform
+        self.libcgroup = libcgroup
+        self.guest = Guest(host.CACHE / "guests" / (name or platform.name))
+
+    def boot(self, kernel_arguments: str = "") -> None:
+        """Brings up a clean guest with accounting, and without oomwhy."""
+        disk = image.ensure(self.platform.suite)
+        host.say(f"Booting a guest with Slurm {self.platform.slurm} and cgroup v{self.platform.cgroup}")
+        self.guest.boot(disk, f"systemd.unified_cgroup_hierarchy={self.platform.cgroup - 1} {kernel_arguments}")
+        host.say("Starting munge, MariaDB and slurmdbd")
+        self.guest.check("install /dev/stdin /usr/local/sbin/slurm-services",
+                         stdin=(Path(__file__).parent / "slurm-services").read_bytes())
+        self.guest.check("ip addr add 127.0.0.2/8 dev lo; slurm-services start", timeout=300)
+
+    def install(self) -> None:
+        archive = build.payload(image.ensure(self.platform.suite), libcgroup=self.libcgroup)
+        self.guest.check("tar -C / --no-overwrite-dir -xzmf -; ldconfig", stdin=archive)
+        self.set_plugstack()
+
+    def set_plugstack(self, arguments: str = "", *, keyword: str = "optional") -> None:
+        example = self.guest.check("cat /usr/share/oomwhy/plugstack.conf.example")
+        self.guest.write(PLUGSTACK, re.sub(r"(?m)^optional (.*)$", lambda line: f"{keyword} {line[1]} {arguments}", example))
+
+    def configure(self, slurm: Settings | None = None, cgroup: Settings | None = None, *,
+                  nodes: int = 2, node: str = NODE) -> None:
+        """Runs Slurm with the example files and these changes. It restarts only if something differs."""
+        release: Settings = {"AccountingStoreFlags": None} if self.platform.slurm == "20.11" else {}
+        names = [f"n{number}" for number in range(1, nodes + 1)]
+        slurm_conf = _edited("slurm.conf.example", {**SITE, **release, **(slurm or {})})
+        for name in names:
+            slurm_conf += f"NodeName={name} NodeHostname=guest Port={17000 + int(name[1:])} {node}\n"
+        slurm_conf += "PartitionName=main Nodes=ALL Default=YES\n"
+        cgroup_conf = _edited("etc/cgroup.conf.example", cgroup or {})
+        wanted = json.dumps([slurm_conf, cgroup_conf])
+        if self.guest.run(f"cat {_APPLIED}").stdout != wanted:
+            self.guest.write("/etc/slurm/slurm.conf", slurm_conf)
+            self.guest.write("/etc/slurm/cgroup.conf", cgroup_conf)
+            self.guest.check(f"rm -f {_APPLIED}; slurm-services restart {' '.join(names)}", timeout=180)
+            self.guest.write(_APPLIED, wanted)
+
+    def forget_configuration(self) -> None:
+        """Makes the next `configure` restart Slurm."""
+        self.guest.check(f"rm -f {_APPLIED}")
+
+    def up(self, kernel_arguments: str = "") -> None:
+        """Boots unless the guest is up already, and installs the checkout as it is now."""
+        if not self.guest.is_up():
+            self.boot(kernel_arguments)
+        self.install()
+        self.configure()

@@ -1,0 +1,141 @@
+"""A QEMU guest with no network, driven through a virtio serial port."""
+from __future__ import annotations
+
+import base64
+import json
+import os
+import shlex
+import signal
+import socket
+import subprocess
+import time
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import host
+from .image import Image
+
+KVM_BOOT_SECONDS = 20
+BOOT_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int
+    stdout: str
+    stderr: str
+    seconds: float
+
+
+class Guest:
+    """The guest whose sockets are in `directory`. It may have been started by another process."""
+
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        self._channel: socket.socket | None = None
+        self._received = b""
+
+    def _pid(self) -> int | None:
+        try:
+            pid = int((self.directory / "pid").read_text())
+            command = Path(f"/proc/{pid}/cmdline").read_bytes()
+        except (OSError, ValueError):
+            return None
+        return pid if bytes(self.directory / "pid") in command else None
+
+    def is_up(self) -> bool:
+        return self._pid() is not None
+
+    def boot(self, image: Image, kernel_arguments: str) -> None:
+        # Nested virtualisation can offer /dev/kvm and yet not run a kernel, so the boot itself is the test.
+        kvm_failed = host.CACHE / "kvm-failed"
+        if os.access("/dev/kvm", os.R_OK | os.W_OK) and not kvm_failed.exists():
+            try:
+                return self._boot(image, kernel_arguments, "kvm", KVM_BOOT_SECONDS)
+            except (host.HarnessError, subprocess.CalledProcessError):
+                host.say(f"KVM does not work here: using software emulation until {kvm_failed} is removed")
+                kvm_failed.touch()
+        self._boot(image, kernel_arguments, "tcg", BOOT_SECONDS)
+
+    def _boot(self, image: Image, kernel_arguments: str, accelerator: str, seconds: int) -> None:
+        self.stop()
+        self.directory.mkdir(parents=True, exist_ok=True)
+        command = [
+            "qemu-system-x86_64", "-accel", accelerator, "-cpu", "Nehalem", "-smp", "2", "-m", "2G",
+            "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-daemonize",
+            "-pidfile", str(self.directory / "pid"), "-serial", f"file:{self.directory}/console.log",
+            "-kernel", str(image.kernel), "-initrd", str(image.initrd),
+            "-append", f"root=/dev/vda rw console=ttyS0 loglevel=1 mitigations=off fsck.mode=skip audit=0 apparmor=0 "
+                       f"numa_balancing=disable transparent_hugepage=never log_buf_len=4M {kernel_arguments}",
+            "-drive", f"file={image.disk},format=raw,if=virtio,snapshot=on,cache=unsafe",
+            "-device", "virtio-rng-pci", "-device", "virtio-serial-pci",
+            "-chardev", f"socket,id=agent,path={self.directory}/agent,server=on,wait=off",
+            "-device", "virtserialport,chardev=agent,name=agent",
+            "-chardev", f"socket,id=shell,path={self.directory}/shell,server=on,wait=off",
+            "-device", "virtconsole,chardev=shell"]
+        for node in (0, 1):  # Two NUMA nodes, so that one can run out alone.
+            command += ["-object", f"memory-backend-ram,id=ram{node},size=1G", "-numa", f"node,memdev=ram{node},cpus={node}"]
+        subprocess.run(command, check=True, stdin=subprocess.DEVNULL)
+        try:
+            self._request("true", b"", 1, patience=seconds)
+        except BaseException:
+            self.stop()
+            raise
+
+    def stop(self) -> None:
+        self.disconnect()
+        pid = self._pid()
+        if pid is not None:
+            os.kill(pid, signal.SIGKILL)
+            while self.is_up():
+                time.sleep(0.05)
+
+    def disconnect(self) -> None:
+        if self._channel is not None:
+            self._channel.close()
+        self._channel, self._received = None, b""
+
+    def connect(self, port: str) -> socket.socket:
+        channel = socket.socket(socket.AF_UNIX)
+        channel.connect(str(self.directory / port))
+        return channel
+
+    def _request(self, command: str, stdin: bytes, timeout: float, patience: float) -> Result:
+        request = {"id": uuid.uuid4().hex, "command": command, "timeout": timeout,
+                   "stdin": base64.b64encode(stdin).decode()}
+        try:
+            self._channel = self._channel or self.connect("agent")
+            self._channel.settimeout(patience)
+            self._channel.sendall(json.dumps(request).encode() + b"\n")
+            while True:
+                while b"\n" not in self._received:
+                    data = self._channel.recv(1 << 20)
+                    if not data:
+                        raise ConnectionResetError("the guest has gone")
+                    self._received += data
+                line, self._received = self._received.split(b"\n", 1)
+                if str(request["id"]).encode() in line:  # Other lines answer a client that was interrupted.
+                    break
+        except OSError as error:
+            self.disconnect()
+            raise host.HarnessError(f"no answer to {command!r}: {error}; see {self.directory}/console.log") from error
+        reply = json.loads(line)
+        out, err = (base64.b64decode(reply[stream]).decode(errors="replace") for stream in ("stdout", "stderr"))
+        return Result(reply["status"], out, err, reply["seconds"])
+
+    def run(self, command: str, *, user: str = "root", stdin: bytes = b"", timeout: float = 120) -> Result:
+        """Runs a bash command. Status 124 means that it was ended at the timeout."""
+        if user != "root":
+            command = (f"cd ~{user} && HOME=$PWD USER={user} exec setpriv --reuid {user} --regid {user} --clear-groups "
+                       f"bash -c {shlex.quote(command)}")
+        return self._request(command, stdin, timeout, patience=timeout + 60)
+
+    def check(self, command: str, *, user: str = "root", stdin: bytes = b"", timeout: float = 120) -> str:
+        result = self.run(f"set -e\n{command}", user=user, stdin=stdin, timeout=timeout)
+        if result.status != 0:
+            raise host.HarnessError(f"{command!r} ended with {result.status}:\n{result.stdout}{result.stderr}")
+        return result.stdout
+
+    def write(self, path: str, text: str, *, user: str = "root") -> None:
+        self.check(f"cat >{shlex.quote(path)}", user=user, stdin=text.encode())

@@ -1,0 +1,55 @@
+"""The machine that runs the guests: its cache, its privileges and its progress lines."""
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Iterator, Sequence
+
+SOURCE = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("OOMWHY_CACHE")
+             or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "oomwhy")
+
+
+class HarnessError(RuntimeError):
+    """The test cluster failed, as opposed to the product."""
+
+
+def say(text: str) -> None:
+    print(f"==> {text}", file=sys.stderr, flush=True)
+
+
+def as_root(command: Sequence[str | Path]) -> list[str | Path]:
+    return list(command) if os.geteuid() == 0 else ["sudo", *command]
+
+
+def run_logged(what: str, command: Sequence[str | Path], log: Path) -> None:
+    """Runs a long command with its output in `log`, and shows that it is alive."""
+    say(what)
+    log.parent.mkdir(parents=True, exist_ok=True)
+    started = time.monotonic()
+    with log.open("w") as output:
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        while process.poll() is None:
+            try:
+                process.wait(timeout=20)
+            except subprocess.TimeoutExpired:
+                last = (log.read_text(errors="replace").splitlines() or [""])[-1]
+                print(f"    {time.monotonic() - started:3.0f} s  {last[:90]}", file=sys.stderr, flush=True)
+    if process.returncode != 0:
+        tail = "\n".join(log.read_text(errors="replace").splitlines()[-60:])
+        raise HarnessError(f"{shlex.join(map(str, command))} failed; {log} ends with:\n{tail}")
+
+
+@contextlib.contextmanager
+def locked(name: str) -> Iterator[None]:
+    """Keeps two runs from making the same part of the cache at once."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
