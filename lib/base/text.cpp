@@ -1,0 +1,68 @@
+#include "base/text.h"
+
+#include <algorithm>
+
+namespace oomwhy {
+namespace {
+constexpr std::string_view blanks = " \t\r\n";
+}
+
+bool consume(std::string_view& text, std::string_view prefix) {
+    if (!starts_with(text, prefix)) return false;
+    text.remove_prefix(prefix.size());
+    return true;
+}
+
+std::string_view take_until(std::string_view& text, char separator) {
+    const std::string_view taken = text.substr(0, text.find(separator));
+    text.remove_prefix(std::min(taken.size() + 1, text.size()));
+    return taken;
+}
+
+std::string_view take_word(std::string_view& text) {
+    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+    const std::string_view word = text.substr(0, text.find_first_of(blanks));
+    text.remove_prefix(word.size());
+    return word;
+}
+
+std::string_view trim(std::string_view text) {
+    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+    return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+std::string lower_case(std::string_view text) {
+    std::string lowered(text);
+    for (char& letter : lowered) {
+        if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+    }
+    return lowered;
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+    std::string joined;
+    for (const std::string& part : parts) {
+        if (&part != parts.data()) joined += separator;
+        joined += part;
+    }
+    return joined;
+}
+
+bool has_item(std::string_view list, std::string_view item, char separator) {
+    while (!list.empty()) {
+        if (take_until(list, separator) == item) return true;
+    }
+    return false;
+}
+
+std::optional<double> parse_decimal(std::string_view text) {
+    const bool has_point = contains(text, ".");
+    const auto whole = parse_integer(take_until(text, '.'));
+    const auto fraction = has_point ? parse_integer(text) : 0;
+    if (!whole || !fraction) return std::nullopt;
+    auto part = static_cast<double>(*fraction);
+    for (std::size_t digit = 0; digit < text.size(); ++digit) part /= 10;
+    return static_cast<double>(*whole) + part;
+}
+
+} // namespace oomwhy

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <charconv>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace oomwhy {
+
+inline bool starts_with(std::string_view text, std::string_view prefix) {
+    return text.substr(0, prefix.size()) == prefix;
+}
+inline bool ends_with(std::string_view text, std::string_view suffix) {
+    return text.size() >= suffix.size() && text.substr(text.size() - suffix.size()) == suffix;
+}
+inline bool contains(std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+}
+
+// Removes `prefix` from `text` if it is there.
+bool consume(std::string_view& text, std::string_view prefix);
+// Removes and returns what comes before the first `separator`, or all of `text`.
+std::string_view take_until(std::string_view& text, char separator);
+// Removes and returns the next word; empty at the end.
+std::string_view take_word(std::string_view& text);
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+// Whether `item` is one of the items of `list`.
+bool has_item(std::string_view list, std::string_view item, char separator = ',');
+
+// All of `text` must be the number.
+template <typename Integer = std::uint64_t> std::optional<Integer> parse_integer(std::string_view text) {
+    Integer value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
+}
+// "80" or "80.5", whatever the locale.
+std::optional<double> parse_decimal(std::string_view text);
+
+} // namespace oomwhy

@@ -1,0 +1,70 @@
+// What Slurm says that the job was given, and how the site turns that into limits.
+#pragma once
+
+#include "base/bytes.h"
+#include "base/reading.h"
+
+#include <map>
+
+namespace oomwhy {
+
+// The memory in "cpu=2,mem=1.50G,node=1,billing=2"
+std::optional<Bytes> parse_tres_memory(std::string_view tres);
+
+// The option that the job asked with. A size of zero per node is all of the node.
+struct MemoryRequest {
+    enum class Per { node, cpu, gpu };
+    Per per = Per::node;
+    Bytes size;
+};
+
+// The controller's record of the job.
+struct JobRecord {
+    std::optional<Bytes> memory; // AllocTRES: the sum over nodes.
+    std::uint32_t node_count = 0;
+    std::optional<MemoryRequest> request;
+    std::string comment;
+    std::uint32_t restarts = 0;
+};
+
+// cgroup.conf, with Slurm's defaults.
+struct SiteSettings {
+    bool constrain_ram = false;
+    bool constrain_swap = false;
+    double allowed_ram_percent = 100;
+    double allowed_swap_percent = 0;
+    double max_ram_percent = 100;
+    double max_swap_percent = 100;
+    Bytes min_ram = Bytes::mib(30);
+};
+
+// From the pairs that Slurm lists, such as "AllowedRAMSpace" and "80.0%". Their spelling varies by release.
+Reading<SiteSettings> parse_site_settings(const std::map<std::string, std::string>& pairs);
+
+struct SlurmRelease {
+    int year = 0;
+    int month = 0;
+
+    bool at_least(int other_year, int other_month) const {
+        return std::pair(year, month) >= std::pair(other_year, other_month);
+    }
+    bool operator==(const SlurmRelease& other) const { return year == other.year && month == other.month; }
+    // Before 21.08 the node works its share out for itself, and can get it wrong (Slurm's ticket 11148).
+    bool tells_node_its_share() const { return at_least(21, 8); }
+    bool can_lower_limits() const { return at_least(26, 5); }
+    // 22.05 writes memory plus swap where v2 expects swap alone.
+    bool inflates_v2_swap() const { return *this == SlurmRelease{22, 5}; }
+};
+
+struct Allocation {
+    SlurmRelease release;
+    Reading<Bytes> job; // This node's figure. Zero is all of the node.
+    Reading<Bytes> step;
+    std::optional<MemoryRequest> request; // From the job's environment, for when the controller is away.
+    Reading<JobRecord> controller = Failure{"slurmctld", "not asked"};
+    Reading<SiteSettings> site;
+    Reading<Bytes> node_ram;
+    Reading<Bytes> node_swap;
+};
+
+} // namespace oomwhy

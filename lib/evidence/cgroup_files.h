@@ -1,0 +1,41 @@
+// Parsers for the contents of cgroup files. None of them allocates.
+#pragma once
+
+#include "base/bytes.h"
+
+#include <array>
+#include <chrono>
+
+namespace oomwhy {
+
+// "104857600\n" or "max\n"
+std::optional<Bytes> parse_cgroup_size(std::string_view text);
+// "oom 1\noom_kill 1\n"
+std::optional<std::uint64_t> parse_cgroup_counter(std::string_view text, std::string_view key);
+// "full avg10=0.00 avg60=0.00 avg300=0.00 total=1234\n"
+std::optional<std::chrono::microseconds> parse_full_pressure(std::string_view text);
+
+struct MemoryStat {
+    Bytes anonymous;
+    Bytes shared;                   // tmpfs and shared memory.
+    std::optional<Bytes> unwritten; // Dirty, or being written.
+    std::optional<Bytes> cache;     // File pages that the kernel can take back, written or not.
+};
+
+// memory.stat, line by line, as the kernel log has it. Totals include the cgroups below.
+class MemoryStatParser {
+public:
+    // "anon 20434944" (v2) or "total_rss 20434944" (v1)
+    void add_line(std::string_view line);
+    std::optional<MemoryStat> result() const;
+
+private:
+    enum Field { anonymous, shared, dirty, writeback, inactive_file, active_file, field_count };
+    using Fields = std::array<std::optional<Bytes>, field_count>;
+    Fields v1_;
+    Fields v2_;
+};
+
+std::optional<MemoryStat> parse_memory_stat(std::string_view text);
+
+} // namespace oomwhy

@@ -1,0 +1,68 @@
+#include "evidence/cgroup_memory.h"
+
+namespace oomwhy {
+namespace {
+
+template <typename Parser>
+auto read_parsed(const CgroupSource& source, const std::string& cgroup, std::string_view file, Parser parse)
+    -> Reading<typename std::invoke_result_t<Parser, std::string_view>::value_type> {
+    const auto text = source.read(cgroup, file);
+    if (!text) return text.failure();
+    if (const auto value = parse(*text)) return *value;
+    return Failure{source.path_of(cgroup, file), text->empty() ? "empty" : "not in the expected form"};
+}
+
+} // namespace
+
+const MemoryFileNames& memory_files(CgroupVersion version) {
+    static constexpr MemoryFileNames v1 = {"memory.limit_in_bytes", "memory.usage_in_bytes",
+                                           "memory.max_usage_in_bytes", "memory.oom_control"};
+    static constexpr MemoryFileNames v2 = {"memory.max", "memory.current", "memory.peak", "memory.events"};
+    return version == CgroupVersion::v1 ? v1 : v2;
+}
+
+Reading<Bytes> read_size(const CgroupSource& source, const std::string& cgroup, std::string_view file) {
+    return read_parsed(source, cgroup, file, parse_cgroup_size);
+}
+
+Reading<std::uint64_t> read_counter(const CgroupSource& source, const std::string& cgroup, std::string_view file,
+                                    std::string_view key) {
+    return read_parsed(source, cgroup, file, [key](std::string_view text) { return parse_cgroup_counter(text, key); });
+}
+
+Reading<Bytes> read_limit(const CgroupSource& source, const std::string& cgroup) {
+    return read_size(source, cgroup, memory_files(source.version()).limit);
+}
+
+Reading<Bytes> read_throttle(const CgroupSource& source, const std::string& cgroup) {
+    return source.version() == CgroupVersion::v1 ? Bytes::unlimited() : read_size(source, cgroup, "memory.high");
+}
+
+Reading<Bytes> read_swap_limit(const CgroupSource& source, const std::string& cgroup, const Reading<Bytes>& limit) {
+    if (!limit) return limit;
+    if (source.version() == CgroupVersion::v2) return read_size(source, cgroup, "memory.swap.max");
+    const auto with_swap = read_size(source, cgroup, "memory.memsw.limit_in_bytes");
+    return with_swap ? *with_swap - *limit : with_swap;
+}
+
+Reading<MemoryStat> read_stat(const CgroupSource& source, const std::string& cgroup) {
+    return read_parsed(source, cgroup, "memory.stat", parse_memory_stat);
+}
+
+Reading<std::chrono::microseconds> read_pressure(const CgroupSource& source, const std::string& cgroup) {
+    return read_parsed(source, cgroup, "memory.pressure", parse_full_pressure);
+}
+
+CgroupMemory read_memory(const CgroupSource& source, const std::string& cgroup) {
+    const MemoryFileNames& files = memory_files(source.version());
+    CgroupMemory memory;
+    memory.limit = read_limit(source, cgroup);
+    memory.throttle = read_throttle(source, cgroup);
+    memory.swap_limit = read_swap_limit(source, cgroup, memory.limit);
+    memory.usage = read_size(source, cgroup, files.usage);
+    memory.peak = read_size(source, cgroup, files.peak);
+    memory.stat = read_stat(source, cgroup);
+    return memory;
+}
+
+} // namespace oomwhy

@@ -1,0 +1,36 @@
+// A cgroup's limits and usage, under the names that its version gives them.
+#pragma once
+
+#include "evidence/cgroup_files.h"
+#include "evidence/cgroup_source.h"
+
+namespace oomwhy {
+
+struct MemoryFileNames {
+    std::string_view limit, usage, peak, kills;
+};
+const MemoryFileNames& memory_files(CgroupVersion version);
+
+Reading<Bytes> read_size(const CgroupSource& source, const std::string& cgroup, std::string_view file);
+Reading<std::uint64_t> read_counter(const CgroupSource& source, const std::string& cgroup, std::string_view file,
+                                    std::string_view key);
+Reading<Bytes> read_limit(const CgroupSource& source, const std::string& cgroup);
+// Where v2 starts to throttle; unlimited on v1.
+Reading<Bytes> read_throttle(const CgroupSource& source, const std::string& cgroup);
+// The swap that may be used on top of `limit`.
+Reading<Bytes> read_swap_limit(const CgroupSource& source, const std::string& cgroup, const Reading<Bytes>& limit);
+Reading<MemoryStat> read_stat(const CgroupSource& source, const std::string& cgroup);
+Reading<std::chrono::microseconds> read_pressure(const CgroupSource& source, const std::string& cgroup);
+
+struct CgroupMemory {
+    Reading<Bytes> limit, throttle, swap_limit, usage, peak;
+    Reading<MemoryStat> stat;
+};
+CgroupMemory read_memory(const CgroupSource& source, const std::string& cgroup);
+
+// Whether the kill counter of a cgroup includes those below it.
+inline bool counts_descendants(const CgroupSource& source) {
+    return source.version() == CgroupVersion::v2 && !source.mount().local_events;
+}
+
+} // namespace oomwhy

@@ -1,0 +1,55 @@
+#include "evidence/mark_channel.h"
+
+#include "base/format.h"
+#include "evidence/mark_format.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstring>
+
+namespace oomwhy {
+namespace {
+
+constexpr const char* name = "oomwhy-marks";
+
+off_t offset_of(std::uint32_t slot) {
+    return static_cast<off_t>(sizeof(marks::Slot)) * slot;
+}
+
+} // namespace
+
+Reading<MarkChannel> MarkChannel::create(std::uint32_t task_count) {
+    Descriptor file(::memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+    if (!file || ::ftruncate(file.number(), offset_of(task_count)) != 0 ||
+        ::fcntl(file.number(), F_ADD_SEALS, marks::seals) != 0) {
+        return Failure::of_errno(name, errno);
+    }
+    return MarkChannel(std::move(file));
+}
+
+Reading<std::string> MarkChannel::hand_to_task(std::uint32_t slot) const {
+    constexpr int above_shell_descriptors = 100;
+    const int copy = ::fcntl(file_.number(), F_DUPFD, above_shell_descriptors);
+    struct stat status {};
+    if (copy < 0 || ::fstat(copy, &status) != 0) return Failure::of_errno(name, errno);
+    return format("{}:{}:{}:{}:{}", copy, status.st_dev, status.st_ino, ::getpid(), slot);
+}
+
+std::optional<std::string> MarkChannel::read(std::uint32_t slot, KillTime kill) const {
+    marks::Slot copy{};
+    if (::pread(file_.number(), &copy, sizeof copy, offset_of(slot)) != sizeof copy) return std::nullopt;
+    const marks::Entry* newest = nullptr;
+    for (const marks::Entry& entry : copy.entries) {
+        if (entry.ticket == 0 || entry.checksum != marks::checksum_of(entry) || entry.time > kill.latest) continue;
+        if (newest == nullptr || entry.ticket > newest->ticket) newest = &entry;
+    }
+    if (newest == nullptr || newest->time >= kill.earliest) return std::nullopt;
+    std::string text(marks::longest_text, '\0');
+    std::memcpy(text.data(), newest->text.data(), text.size());
+    text.resize(std::strlen(text.c_str()));
+    return text.empty() ? std::nullopt : std::optional(text);
+}
+
+} // namespace oomwhy

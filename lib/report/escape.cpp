@@ -1,0 +1,95 @@
+#include "report/escape.h"
+
+#include "base/format.h"
+
+#include <array>
+
+namespace oomwhy {
+namespace {
+
+struct Character {
+    std::string_view bytes;
+    char32_t code;
+    bool valid;
+};
+
+// Removes one UTF-8 character, or one byte that starts none.
+Character take_character(std::string_view& text) {
+    constexpr std::array<char32_t, 5> least_by_length = {0, 0, 0x80, 0x800, 0x10000};
+    const auto lead = static_cast<unsigned char>(text.front());
+    const std::size_t length = lead < 0x80   ? 1
+                               : lead < 0xc0 ? 0
+                               : lead < 0xe0 ? 2
+                               : lead < 0xf0 ? 3
+                               : lead < 0xf8 ? 4
+                                             : 0;
+    bool valid = length != 0 && length <= text.size();
+    char32_t code = length == 1 ? lead : lead & (0xffU >> (length + 1));
+    for (std::size_t index = 1; valid && index < length; ++index) {
+        const auto next = static_cast<unsigned char>(text[index]);
+        valid = (next & 0xc0U) == 0x80;
+        code = code << 6U | (next & 0x3fU);
+    }
+    valid = valid && code >= least_by_length[length] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff);
+    const Character character = {text.substr(0, valid ? length : 1), code, valid};
+    text.remove_prefix(character.bytes.size());
+    return character;
+}
+
+// C0 and C1 controls, line separators, and the marks that reverse the direction of text.
+bool is_control(char32_t code) {
+    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069);
+}
+
+} // namespace
+
+std::string printable(std::string_view text, std::size_t most) {
+    std::string safe;
+    while (!text.empty()) {
+        const Character character = take_character(text);
+        std::string piece;
+        if (character.valid && !is_control(character.code) && character.code != '"' && character.code != '\\') {
+            piece = character.bytes;
+        } else {
+            for (const char byte : character.bytes) piece += format("\\x{:02x}", static_cast<unsigned char>(byte) + 0U);
+        }
+        if (safe.size() + piece.size() > most) return safe + "...";
+        safe += piece;
+    }
+    return safe;
+}
+
+std::string in_quotes(std::string_view text, std::size_t most) {
+    return '"' + printable(text, most) + '"';
+}
+
+std::string comment_word(std::string_view text) {
+    constexpr std::size_t most = 64;
+    std::string word(text.empty() ? "_" : text.substr(0, most));
+    for (char& c : word) {
+        const bool alphanumeric = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+        if (!alphanumeric && c != '.' && c != '+' && c != '-') c = '_';
+    }
+    return word;
+}
+
+std::string json_string(std::string_view text) {
+    std::string json = "\"";
+    while (!text.empty()) {
+        const Character character = take_character(text);
+        if (!character.valid) {
+            json += "\\ufffd";
+        } else if (character.code == '\n') {
+            json += "\\n";
+        } else if (is_control(character.code)) {
+            json += format("\\u{:04x}", static_cast<unsigned>(character.code));
+        } else {
+            if (character.code == '"' || character.code == '\\') json += '\\';
+            json += character.bytes;
+        }
+    }
+    return json += '"';
+}
+
+} // namespace oomwhy
