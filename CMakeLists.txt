@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.16)
+project(oomwhy VERSION 0.1.0 DESCRIPTION "Explains why a Slurm job ran out of memory" LANGUAGES CXX)
+
+set(SLURM_PREFIX "" CACHE PATH "Where Slurm is installed, if not in the system's directories (such as /opt/slurm)")
+option(OOMWHY_LIBCGROUP "Read cgroups through libcgroup (turn off where it is not shipped, as on RHEL 9)" ON)
+option(OOMWHY_WERROR "Treat the compiler's warnings as errors" OFF)
+option(BUILD_TESTING "Build the unit tests, which need Catch2" ON)
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+    set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -ffunction-sections -fdata-sections
+                    $<$<BOOL:${OOMWHY_WERROR}>:-Werror>)
+add_link_options(-Wl,--gc-sections)
+
+include(GNUInstallDirs)
+include(cmake/FindSlurmHeaders.cmake)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+if(OOMWHY_LIBCGROUP)
+    find_package(PkgConfig REQUIRED)
+    pkg_check_modules(LIBCGROUP IMPORTED_TARGET libcgroup)
+    if(NOT LIBCGROUP_FOUND)
+        message(FATAL_ERROR "libcgroup was not found. Install its headers, or pass -DOOMWHY_LIBCGROUP=OFF.")
+    endif()
+endif()
+
+set(OOMWHY_PLUGIN_PATH ${CMAKE_INSTALL_FULL_LIBDIR}/slurm/spank_oomwhy.so)
+add_subdirectory(lib)
+add_subdirectory(spank)
+add_subdirectory(cli)
+
+configure_file(etc/plugstack.conf.example.in plugstack.conf.example @ONLY)
+install(FILES slurm.conf.example etc/cgroup.conf.example ${PROJECT_BINARY_DIR}/plugstack.conf.example
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/oomwhy)
+
+if(BUILD_TESTING)
+    enable_testing()
+    add_subdirectory(test)
+endif()

@@ -1,0 +1,36 @@
+// The administrator's arguments in plugstack.conf, and what a user may choose.
+#pragma once
+
+#include "report/comment.h"
+
+namespace oomwhy {
+
+enum class ReportMode { oom, always, off };
+constexpr Names<ReportMode, 3> report_modes = {{"oom", "always", "off"}};
+
+enum class AuditMode { automatic, always, off };
+constexpr Names<AuditMode, 3> audit_modes = {{"auto", "always", "off"}};
+
+struct Settings {
+    CommentMode comment = CommentMode::append;
+    ReportMode report = ReportMode::oom;
+    AuditMode audit = AuditMode::automatic;
+    std::string help_url;
+    std::string log_path;
+    std::vector<std::string> problems; // For slurmd's log. Each bad value has left its default in place.
+};
+
+Settings parse_arguments(const std::vector<std::string>& arguments);
+
+// As typed for an option, or else for its variable.
+struct UserChoices {
+    std::optional<std::string> report, comment;
+};
+
+void apply_user_choices(Settings& settings, const UserChoices& choices);
+
+// Nothing if the value is good.
+std::optional<std::string> problem_with_report_option(std::string_view value);
+std::optional<std::string> problem_with_comment_option(std::string_view value);
+
+} // namespace oomwhy

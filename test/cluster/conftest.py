@@ -1,0 +1,71 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+pytest.register_assert_rewrite("jobs")
+
+from harness.cluster import Cluster  # noqa: E402
+from harness.platforms import DEFAULT, PLATFORMS  # noqa: E402
+from jobs import Site, wait_for  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--platform", choices=PLATFORMS, default=DEFAULT)
+    parser.addoption("--without-libcgroup", action="store_true", help="test the build that reads cgroups directly")
+
+
+def marked(item, name):
+    marker = item.get_closest_marker(name)
+    return (marker.args, marker.kwargs) if marker else ((), {})
+
+
+def pytest_collection_modifyitems(config, items):
+    platform = PLATFORMS[config.getoption("platform")]
+    for item in items:
+        for only in item.iter_markers("only"):
+            if not only.args[0](platform):
+                item.add_marker(pytest.mark.skip(reason=only.args[1]))
+    # Booting and restarting Slurm are slow, so tests that need the same are kept together.
+    items.sort(key=lambda item: (marked(item, "boot")[0], str(sorted(marked(item, "config")[1].items())) != "[]",
+                                 str(marked(item, "config")[1])))
+
+
+@pytest.fixture(scope="session")
+def cluster(pytestconfig):
+    """The guest that `scripts/cluster up` left running, or else one for this run."""
+    cluster = Cluster(PLATFORMS[pytestconfig.getoption("platform")],
+                      libcgroup=not pytestconfig.getoption("without_libcgroup"))
+    was_up = cluster.guest.is_up()
+    try:
+        cluster.up()
+        yield cluster
+    finally:
+        if not was_up:
+            cluster.guest.stop()
+
+
+@pytest.fixture
+def site(cluster, request):
+    """A cluster with no jobs and an empty kernel log. Afterwards, checks that the plugin did no harm."""
+    boot = marked(request.node, "boot")[0]
+    if boot:
+        cluster.guest.stop()
+        cluster.up(*boot)
+    cluster.configure(**marked(request.node, "config")[1])
+    cluster.set_plugstack()
+    site = Site(cluster)
+    site.root("dmesg -SC; rm -f ~demo/gate*; mkfifo -m 666 ~demo/gate")
+    yield site
+    try:
+        site.guest.run("scancel -u demo; scancel -u other; rm -f /dev/shm/x*")
+        wait_for("the end of all jobs", lambda: not site.root("squeue -h"))
+        assert set(site.victims) <= set(marked(request.node, "victims")[0] or ["hog"])
+        assert "segfault" not in site.kernel_log and "general protection" not in site.kernel_log
+        assert site.root("sinfo -h -t drain,down -o %N").strip() == ""
+    finally:
+        for command in reversed(site.cleanups):
+            site.guest.run(command)
+        if boot:
+            cluster.guest.stop()

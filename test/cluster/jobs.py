@@ -1,0 +1,188 @@
+"""Runs jobs on the test cluster, and gathers what the user, sacct, slurmd's log and the kernel say of them."""
+import functools
+import re
+import shlex
+import time
+import uuid
+
+# A job that runs this waits until Site.open_gate(), so that root can act on its cgroups first.
+GATE = "echo $$ >gate.pid; read _ <gate"
+
+
+def wait_for(what, probe, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := probe()):
+        assert time.monotonic() < deadline, f"{what} did not happen in {seconds} s"
+        time.sleep(0.3)
+    return found
+
+
+class Job:
+    def __init__(self, site, name, result=None):
+        self.site, self.name, self.result = site, name, result
+
+    @functools.cached_property
+    def id(self):
+        command = f"squeue -h -t all -n {self.name} -o %A | sort -n | head -n 1"
+        return wait_for("the job's submission", lambda: self.site.root(command).strip())
+
+    @property
+    def output(self):
+        return self.result.stderr if self.result else self.site.guest.run(f"cat ~demo/{self.name}.out").stdout
+
+    @property
+    def lines(self):
+        return [line for line in self.output.splitlines() if line.startswith("oomwhy: ")]
+
+    @property
+    def report(self):
+        return "\n".join(self.lines)
+
+    @property
+    def codes(self):
+        return re.findall(r"(?m)^oomwhy: .* \[([a-z-]+)\]$", self.report)
+
+    @property
+    def log(self):
+        return self.site.root(f"grep -ahE '\\[{self.id}\\.[a-z0-9]+\\]' /var/log/slurm/slurmd-*.log || true")
+
+    @property
+    def live_comment(self):
+        return self.site.root(f"squeue -h -t all -j {self.id} -o %k").rstrip("\n").replace("(null)", "")
+
+    def wait_for_output(self, text, seconds=60):
+        wait_for(f"{text!r} in the output", lambda: text in self.output, seconds)
+        return self
+
+    def wait(self, seconds=120):
+        wait_for("the job's end", lambda: not self.site.root(f"squeue -h -n {self.name}"), seconds)
+        return self
+
+    def cancel(self):
+        self.site.root(f"scancel -n {self.name}")
+        return self.wait()
+
+    @functools.cached_property
+    def rows(self):
+        """sacct's (state, comment) by job id, once all have ended."""
+        def ended():
+            listed = self.site.root(f"sacct -aXnP -S 2000-01-01 --name {self.name} -o jobid,state,comment")
+            rows = {row[0]: tuple(row[1:]) for row in (line.split("|", 2) for line in listed.splitlines())}
+            return all(state not in ("PENDING", "RUNNING", "REQUEUED") for state, _ in rows.values()) and rows
+        self.wait()
+        return wait_for("the end of the job in accounting", ended)
+
+    @property
+    def state(self):
+        return next(iter(self.rows.values()))[0]
+
+    @property
+    def comment(self):
+        return next(iter(self.rows.values()))[1]
+
+    def assert_silent(self):
+        assert self.comment == ""
+        assert self.lines == []
+
+    def assert_explained(self, code, *phrases):
+        comment = self.comment
+        assert self.codes == [code], self.output
+        assert comment.startswith(f"[oomwhy {code}] ")
+        for phrase in phrases:
+            assert phrase in self.report
+
+
+class Site:
+    def __init__(self, cluster):
+        self.cluster, self.guest, self.platform = cluster, cluster.guest, cluster.platform
+        self.cleanups = []
+
+    def root(self, command, **options):
+        return self.guest.check(command, **options)
+
+    def user(self, command, **options):
+        return self.guest.run(command, user="demo", **options)
+
+    def afterwards(self, command):
+        self.cleanups.append(command)
+
+    def srun(self, arguments, before="", timeout=120):
+        name = uuid.uuid4().hex[:12]
+        result = self.user(f"{before}\nsrun -J {name} {arguments}", timeout=timeout)
+        assert result.status != 124, f"srun hung:\n{result.stderr}"
+        return Job(self, name, result)
+
+    def srun_in_background(self, arguments):
+        name = uuid.uuid4().hex[:12]
+        self.user(f"setsid -f srun -J {name} {arguments} >{name}.out 2>&1 </dev/null")
+        return Job(self, name)
+
+    def sbatch(self, arguments, script, user="demo"):
+        name = uuid.uuid4().hex[:12]
+        self.guest.check(f"sbatch -J {name} -o {name}.out --open-mode=append {arguments} --wrap {shlex.quote(script)}",
+                         user=user)
+        return Job(self, name)
+
+    def at_gate(self):
+        """Waits for a job to reach GATE, and returns its pid and the directories of its job's and step's limits."""
+        pid = wait_for("the job's start", lambda: self.guest.run("cat ~demo/gate.pid").stdout.strip())
+        return (pid, *self.limit_directories(pid))
+
+    @property
+    def mount(self):
+        return "/sys/fs/cgroup/memory" if self.platform.cgroup == 1 else "/sys/fs/cgroup"
+
+    def memory_directory(self, pid):
+        line = self.root(f"grep {':memory:' if self.platform.cgroup == 1 else '^0::'} /proc/{pid}/cgroup")
+        return self.mount + line.strip().split(":", 2)[2]
+
+    def limit_directories(self, pid):
+        job, step = re.match(r"(.*)(/step_[^/]+)", self.memory_directory(pid)).groups()
+        return job, job + step + ("/user" if self.platform.cgroup == 2 else "")
+
+    def open_gate(self):
+        self.root("rm ~demo/gate.pid; echo >~demo/gate")
+
+    def set_limit(self, directory, size):
+        if self.platform.cgroup == 2:
+            self.root(f"cd {directory}; echo {size} >memory.max; [ $(cat memory.high) = max ] || echo {size} >memory.high")
+        else:  # Memory and swap together may never be the lower of the two.
+            self.root(f"cd {directory}; echo -1 >memory.memsw.limit_in_bytes; "
+                      f"echo {size} | tee memory.limit_in_bytes >memory.memsw.limit_in_bytes")
+
+    def limit_parent(self, job_directory, size):
+        parent = job_directory.rsplit("/", 1)[0]
+        self.afterwards(f"cd {parent} && " + ("echo max >memory.max" if self.platform.cgroup == 2 else
+                                              "echo -1 >memory.memsw.limit_in_bytes && echo -1 >memory.limit_in_bytes"))
+        self.set_limit(parent, size)
+
+    def nest(self, pid, step_directory, size):
+        box = f"{step_directory}/box"
+        self.root(f"mkdir {box}")
+        self.afterwards(f"rmdir {box} {step_directory}")
+        self.set_limit(box, size)
+        self.root(f"echo {pid} >{box}/cgroup.procs")
+
+    def add_swap(self, size):
+        self.afterwards("swapoff /swap; rm /swap")
+        self.root(f"fallocate -l {size} /swap; chmod 600 /swap; mkswap /swap; swapon /swap")
+
+    def hide_kernel_log(self):
+        self.afterwards("mv /dev/kmsg.hidden /dev/kmsg")
+        self.root("mv /dev/kmsg /dev/kmsg.hidden")
+
+    @property
+    def kernel_log(self):
+        return self.root("dmesg -S")
+
+    @property
+    def victims(self):
+        return re.findall(r"(?s)Killed process \d+ \((.{0,40}?)\) total-vm", self.kernel_log)
+
+    def assert_kernel_blamed(self, constraint):
+        assert f"constraint=CONSTRAINT_{constraint}" in self.kernel_log
+
+    def rpc_counts(self):
+        listed = self.root("sdiag").split("statistics by user")[0]
+        counts = {name: int(count) for name, count in re.findall(r"(REQUEST_\w+) +\( *\d+\) count:(\d+)", listed)}
+        return counts.get("REQUEST_JOB_INFO_SINGLE", 0), counts.get("REQUEST_UPDATE_JOB", 0)

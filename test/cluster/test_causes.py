@@ -1,0 +1,251 @@
+"""Every cause, the limit's audit, and the advice that follows."""
+import re
+
+import pytest
+from jobs import GATE, wait_for
+
+MANY_SMALL = "hog 20 30 parent & sleep 1; for i in $(seq 12); do hog 7 4 worker & done; wait"
+on_v2 = pytest.mark.only(lambda platform: platform.cgroup == 2, "v1 neither throttles nor measures pressure")
+throttling = pytest.mark.config(cgroup={"AllowedRAMSpace": "150"})
+
+
+def test_exit_0(site):
+    job = site.sbatch("--mem=100M", "hog 200; exit 0")
+    job.assert_explained("job-limit")
+    assert job.lines[-1].endswith("results may be incomplete")
+
+
+def test_late_rank(site):
+    job = site.srun("-N1 -n2 --mem=100M sh -c '[ $SLURM_PROCID = 0 ] || { sleep 2; exec hog 200; }'")
+    job.assert_explained("job-limit", "task 1 of")
+    assert "incomplete" not in job.report
+
+
+def test_tmpfs(site):
+    job = site.srun("--mem=100M sh -c 'head -c 80M /dev/zero >/dev/shm/x; hog 50; rm /dev/shm/x'")
+    job.assert_explained("job-limit", "/dev/shm")
+    # Kernels count in batches.
+    assert re.search(r"in use:  (79|80) MiB of files kept in memory", job.report)
+    assert re.search(r"shmem=(79|80)M", job.comment)
+
+
+@pytest.mark.victims("parent", "worker")
+def test_many_small(site):
+    job = site.srun(f"--mem=100M sh -c '{MANY_SMALL}'")
+    job.assert_explained("job-limit", 'killed:  "parent"', "fewer at once")
+    assert re.search(r'largest: 1[0-2] x "worker", \d+ MiB together; "parent", 2\d MiB', job.report)
+    assert "slurmstepd" not in job.report
+
+
+def test_sibling(site):
+    job = site.sbatch("-N1 -n2 --mem=200M", "srun --overlap -n1 hog 80 8 other & sleep 3; srun --overlap -n1 hog 300; wait")
+    job.assert_explained("job-limit", f"step {job.id}.1", "other steps hold 8")
+    assert "incomplete" not in job.report
+
+
+def test_second_node(site):
+    job = site.srun("-N2 --mem=100M sh -c '[ $SLURM_NODEID = 0 ] || exec hog 200'")
+    job.assert_explained("job-limit", "on n2", "100 MiB, as allocated (AllocTRES mem=200M over 2 nodes)")
+    assert "mismatch" not in job.log
+
+
+def test_uneven_nodes(site):
+    site.user("printf 'n1\\nn2\\nn2\\nn2\\n' >hosts")
+    job = site.srun("-n4 -m arbitrary --mem-per-cpu=50M sh -c '[ $SLURM_LOCALID != 0 ] || exec hog 300'",
+                    before="export SLURM_HOSTFILE=hosts")
+    assert sorted(re.findall(r"on (n\d): job \d+ reached its (\d+) MiB", job.report)) == [("n1", "50"), ("n2", "150")]
+    assert job.report.count("not checked" if site.platform.slurm == "20.11" else "as allocated") == 2
+    assert job.report.count("try --mem-per-cpu=80M") == 2
+    assert "mismatch" not in job.log and job.comment.count("[oomwhy job-limit]") == 1
+
+
+def test_parent(site):
+    neighbour = site.sbatch("-w n1 --mem=100M", "hog 40 999 secret", user="other")
+    wait_for("the neighbour", lambda: site.guest.run("pgrep -x secret").stdout)
+    job = site.sbatch("-w n1 --mem=900M", f"{GATE}; hog 600")
+    site.limit_parent(site.at_gate()[1], "300M")
+    site.open_gate()
+    job.assert_explained("parent-limit", "300 MiB", "administrators")
+    assert "secret" not in job.output + job.comment
+    assert neighbour.live_comment == ""
+
+
+def test_nested(site):
+    job = site.sbatch("--mem=200M", f"{GATE}; hog 100")
+    pid, _, step = site.at_gate()
+    site.nest(pid, step, "50M")
+    site.open_gate()
+    job.assert_explained("nested-limit", "50 MiB", "a larger --mem will not cure this")
+
+
+def test_numa(site):
+    job = site.srun("--mem=3500M numactl --membind=0 hog 1500")
+    site.assert_kernel_blamed("MEMORY_POLICY")
+    job.assert_explained("numa-memory", "numactl")
+
+
+def test_limit_raised(site):
+    job = site.sbatch("--mem=100M", f"{GATE}; hog 300")
+    for directory in site.at_gate()[1:]:
+        site.set_limit(directory, "200M")
+    site.open_gate()
+    job.assert_explained("job-limit", "200 MiB (changed from 100 MiB while the job ran), but 100 MiB was allocated")
+    assert "[limit-mismatch]" in job.log
+
+
+@pytest.mark.config(cgroup={"AllowedRAMSpace": "80"})
+def test_site_setting(site):
+    job = site.srun("--mem=100M hog 200")
+    job.assert_explained("job-limit", "80 MiB: 100 MiB allocated x AllowedRAMSpace=80%")
+    assert "mismatch" not in job.log + job.comment
+
+
+def test_min_ram_space(site):
+    job = site.srun("--mem=10M hog 80")
+    job.assert_explained("job-limit", "30 MiB: 10 MiB allocated and raised to MinRAMSpace=30M", "try --mem=50M")
+    assert "mismatch" not in job.log
+
+
+@pytest.mark.config(cgroup={"ConstrainRAMSpace": "no", "ConstrainSwapSpace": "no"})
+def test_not_enforced(site):
+    job = site.srun("--mem=100M hog 3000")
+    job.assert_explained("node-memory", "over its allocation", "not enforced: 100 MiB was allocated")
+    assert "within_alloc=no" in job.comment
+
+
+def test_swap_constrained(site):
+    site.add_swap("200M")
+    job = site.srun("--mem=100M hog 400")
+    job.assert_explained("job-limit")
+    if site.platform.name == "22.05-v2":
+        assert "up to 100 MiB on top of the limit, more than AllowedSwapSpace=0% gives (a fault of Slurm" in job.report
+    else:
+        assert "swap" not in job.report
+
+
+@pytest.mark.config(cgroup={"AllowedSwapSpace": "50"})
+def test_swap_allowed(site):
+    site.add_swap("200M")
+    site.srun("--mem=100M hog 400").assert_explained("job-limit", "more in swap", "AllowedSwapSpace=50%")
+
+
+@pytest.mark.config(cgroup={"ConstrainSwapSpace": "no"})
+def test_swap_unconstrained(site):
+    site.add_swap("64M")
+    site.srun("--mem=100M hog 400").assert_explained("job-limit", "more in swap", "swap:    not limited")
+
+
+def assert_stalls(site, job):
+    job.wait_for_output("[stalled]", seconds=60)
+    wait_for("the comment", lambda: job.live_comment)
+    job.wait_for_output("hint:")
+    assert site.victims == []
+    assert not re.search("out of memory|OOM|killed|exceeded memory limit", job.report + job.live_comment)
+
+
+@on_v2
+@throttling
+def test_stall_when_throttled_but_not_when_streaming(site):
+    streaming = site.sbatch("-w n2 --mem=100M", "while :; do dd if=/dev/zero of=f bs=1M count=300 status=none; done")
+    job = site.sbatch("-w n1 --mem=100M", "hog 200; sleep 999")
+    assert_stalls(site, job)
+    streaming.cancel().assert_silent()
+    # Without the throttle it reaches the hard limit, and the kill replaces the stall.
+    for directory in site.limit_directories(site.root("pgrep -x hog").strip()):
+        site.root(f"echo max >{directory}/memory.high")
+    wait_for("the kill's record", lambda: job.live_comment.startswith("[oomwhy job-limit]"))
+    assert job.cancel().codes == ["stalled", "job-limit"]
+    assert "stalled" not in job.comment
+
+
+@on_v2
+@pytest.mark.victims("cc1plus")
+def test_stall_when_thrashing(site):
+    site.guest.write("/home/demo/big.cpp", "#include <bits/stdc++.h>\n", user="demo")
+    site.guest.write("/home/demo/Makefile", "all: 1.o 2.o 3.o 4.o 5.o 6.o 7.o 8.o\n%.o:\n\tg++ -O2 -c big.cpp -o $@\n",
+                     user="demo")
+    site.root("sync; echo 1 >/proc/sys/vm/drop_caches")
+    job = site.sbatch("--mem=60M", "make -B -j8")
+    assert_stalls(site, job)
+    assert job.cancel().comment.startswith("[oomwhy stalled]")
+
+
+@pytest.mark.config(slurm={"PropagateResourceLimitsExcept": None})
+def test_ulimit(site):
+    failed = site.srun("--mem=1000M hog 600", before="ulimit -v 400000; export MALLOC_ARENA_MAX=1")
+    assert (failed.codes, len(failed.lines), failed.comment) == (["low-ulimit"], 1, "")
+    assert "391 MiB, below the 1000 MiB allocated" in failed.report
+    site.srun("--mem=1000M hog 100", before="ulimit -v 400000; export MALLOC_ARENA_MAX=1").assert_silent()
+
+
+def test_ulimit_that_is_not_propagated(site):
+    site.srun("--mem=1000M false", before="ulimit -v 400000; export MALLOC_ARENA_MAX=1").assert_silent()
+
+
+@pytest.mark.only(lambda platform: platform.slurm >= "24.11", "--oom-kill-step came with 24.11")
+def test_whole_step(site):
+    job = site.srun("--oom-kill-step=1 -N1 -n2 --mem=100M sh -c '[ $SLURM_PROCID = 0 ] && exec hog 1 30; exec hog 200'")
+    assert "memory.oom.group" in site.kernel_log
+    job.assert_explained("job-limit", "in all, 2 processes")
+
+
+@pytest.mark.parametrize("second_run, record", [("true", ""), ("srun --mem=50M hog 80", "[oomwhy step-limit]")])
+def test_requeue(site, second_run, record):
+    job = site.sbatch("--mem=100M --requeue --comment=mine",
+                      f'if [ -z "$SLURM_RESTART_COUNT" ]; then hog 200; sleep 999; else sleep 1; {second_run}; fi')
+    wait_for("the first run's record", lambda: "[oomwhy job-limit]" in job.live_comment)
+    site.root(f"scontrol requeue {job.id}")
+    wait_for("the requeue", lambda: site.root(f"squeue -h -j {job.id} -o %T") == "PENDING\n")
+    site.root(f"sleep 2; scontrol update job {job.id} StartTime=now")
+    assert job.comment[:24] == f"mine {record}".strip()
+    assert ("run=1" in job.comment) == bool(record)
+
+
+@pytest.mark.config(slurm={"SchedulerParameters": "bf_interval=1,batch_sched_delay=0"})
+def test_heterogeneous_job(site):
+    job = site.sbatch("-w n1 --mem=100M : -J unused -w n2 --mem=60M", "srun --het-group=1 hog 200").wait()
+    listed = f"sacct -XnP -j {job.id} -o jobid,comment"
+    comments = wait_for("accounting", lambda: "oomwhy" in (rows := site.root(listed)) and rows).splitlines()
+    assert [line[:len(job.id) + 21] for line in comments] == [f"{job.id}+0|", f"{job.id}+1|[oomwhy job-limit]"]
+    assert job.codes == ["job-limit"] and "60 MiB, as allocated" in job.report
+
+
+@pytest.mark.parametrize("length, ours", [(930, " [oomwhy job-limit] job reached its 40M limit; node=n1 step=0 proc=hog"),
+                                          (1005, " [oomwhy job-limit]"), (1006, "")])
+def test_nearly_full_comment(site, length, ours):
+    job = site.srun(f"-w n1 --comment={'x' * length} --mem=40M hog 80")
+    assert job.codes == ["job-limit"]
+    assert job.comment.startswith("x" * length + ours) and len(job.comment) <= 1024
+    assert ("oomwhy" in job.comment) == bool(ours)
+
+
+@pytest.mark.parametrize("name, shown, reduced", [
+    ("a|b,pid=1)%n", "a|b,pid=1)%n", "a_b_pid_1__n"),
+    ("x\\n\\e[2J\\xff", "x\\x0a\\x1b[2J\\xff", "x___2J_"),
+    (",global_oom", ",global_oom", "_global_oom"),
+])
+def test_hostile_name(site, name, shown, reduced):
+    job = site.srun(f"--mem=40M hog 80 0 $'{name}'")
+    job.assert_explained("job-limit", f'killed:  "{shown}" (pid')
+    assert f" proc={reduced} " in job.comment and "\x1b" not in job.output
+    assert len(site.victims) == 1
+    site.root("dmesg -SC")
+
+
+@pytest.mark.parametrize("request_, script, code", [
+    ("--mem=100M", "hog 200", "job-limit"),
+    ("--mem=500M", "srun --mem=100M hog 200", "step-limit"),
+    ("--mem=3500M", "hog 3000", "node-memory"),
+])
+def test_no_kernel_log(site, request_, script, code):
+    site.hide_kernel_log()
+    job = site.sbatch(request_, script)
+    job.assert_explained(code, "killed:  a process of")
+    assert "hog" not in job.report + job.comment
+    assert ("probably" in job.lines[0]) >= (code == "node-memory")
+
+
+def test_no_kernel_log_still_reports_at_the_kill(site):
+    site.hide_kernel_log()
+    job = site.sbatch("--mem=100M", "oomwhy mark early; sleep 0.1; hog 200; sleep 999").wait_for_output("hint:")
+    assert job.codes == ["job-limit"] and 'during:  "early"' in job.report

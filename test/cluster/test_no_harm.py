@@ -1,0 +1,201 @@
+"""The report comes at the kill, and costs the job nothing. The `site` fixture checks who else died."""
+import re
+import time
+from datetime import datetime
+
+import pytest
+from jobs import GATE, wait_for
+
+FILL_TMPFS = "head -c 300M /dev/zero >/dev/shm/x"
+
+
+def hang(site, arguments=""):
+    job = site.sbatch(f"--mem=100M {arguments}", "hog 200; sleep 999").wait_for_output("hint:")
+    wait_for("the comment", lambda: job.live_comment)
+    assert site.root(f"squeue -h -j {job.id} -o %T") == "RUNNING\n"
+    return job
+
+
+def test_hang_then_scancel(site):
+    hang(site).cancel().assert_explained("job-limit")
+
+
+def test_hang_until_time_limit(site):
+    job = hang(site, "--time=5")
+    site.root(f"scontrol update job {job.id} EndTime=now+2")
+    job.assert_explained("job-limit")
+    assert job.state == "TIMEOUT"
+
+
+def test_node_wide_kill_is_reported_while_the_job_runs(site):
+    job = site.sbatch("--mem=3500M", "hog 3000; sleep 999").wait_for_output("hint:")
+    wait_for("the comment", lambda: job.live_comment)
+    job.cancel().assert_explained("node-memory")
+
+
+@pytest.mark.only(lambda platform: platform.slurm >= "24.05", "contain_spank came with 24.05")
+@pytest.mark.config(slurm={"SlurmdParameters": "config_overrides,contain_spank"})
+def test_contained(site):
+    hang(site).cancel().assert_explained("job-limit")
+    site.srun("--mem=100M sh -c 'oomwhy mark inside; hog 200'").assert_explained("job-limit", 'during:  "inside"')
+
+
+@pytest.mark.parametrize("run", range(8))
+def test_storm(site, run):
+    site.afterwards(f"sleep {5 * (run == 7)}")  # Until the kernel logs whole reports again.
+    job = site.srun("--mem=40M sh -c 'for i in $(seq 25); do hog 80; done; echo survived'")
+    assert site.victims == ["hog"] * 25
+    assert job.result.stdout == "survived\n"
+    job.assert_explained("job-limit", "in all, 25 processes")
+    assert len(job.report) < 2048
+
+
+@pytest.mark.only(lambda platform: platform.slurm != "26.05", "stock 26.05 loses slurmstepd at times: see test/bench")
+@pytest.mark.victims("head", "sh")
+def test_full_tmpfs(site):
+    for _ in range(10 if site.platform.slurm == "22.05" else 3):
+        job = site.srun(f"--mem=100M sh -c '{FILL_TMPFS}'", timeout=40)
+        site.root("rm /dev/shm/x")
+        job.assert_explained("job-limit", "/dev/shm")
+
+
+@pytest.mark.victims("filler")
+def test_full_tmpfs_spares_the_script_that_goes_on(site):
+    job = site.sbatch("--mem=100M", "mkfifo idle$$; cp /usr/bin/head filler; "
+                                    "choom -n 1000 -- ./filler -c 300M /dev/zero >/dev/shm/x; read _ <idle$$")
+    job.wait_for_output("hint:")
+    assert "files kept in memory" in job.report
+    assert wait_for("the comment", lambda: job.live_comment).startswith("[oomwhy job-limit]")
+    assert site.victims == ["filler"]
+
+
+def test_kill_while_file_cache_fills_the_limit(site):
+    site.root("head -c 200M /dev/zero >/var/tmp/big; sync; echo 1 >/proc/sys/vm/drop_caches")
+    site.afterwards("rm /var/tmp/big")
+    job = site.sbatch("--mem=60M", "while :; do cat /var/tmp/big >/dev/null; done & sleep 3; hog 200; wait")
+    job.wait_for_output("hint:")
+    wait_for("the comment", lambda: job.live_comment)
+    job.cancel().assert_explained("job-limit", '"hog"')
+
+
+def seconds_between(log, first, second):
+    def time_of(text):
+        return datetime.fromisoformat(next(line for line in log.splitlines() if text in line)[1:24])
+    return (time_of(second) - time_of(first)).total_seconds()
+
+
+@pytest.mark.parametrize("launcher", ["srun", "sbatch"])
+@pytest.mark.parametrize("absence", ["frozen", "stopped"])
+def test_controller_away(site, absence, launcher):
+    script = f"{GATE}; exec hog 200"
+    job = site.sbatch("--mem=100M", script) if launcher == "sbatch" else \
+        site.srun_in_background(f"--mem=100M sh -c '{script}'")
+    site.at_gate()
+    assert job.id
+    site.root("systemctl kill -s STOP ctld" if absence == "frozen" else "systemctl stop ctld")
+    try:
+        site.open_gate()
+        job.wait_for_output("hint:")
+        wait_for("Slurm's own check, which follows the hook", lambda: "Detected 1 oom" in job.log)
+    finally:
+        site.root("systemctl kill -s CONT ctld" if absence == "frozen" else "slurm-services controller")
+    assert seconds_between(job.log, "[job-limit]", "Detected 1 oom") <= 5
+    assert job.wait().codes == ["job-limit"]
+    wait_for("slurmstepd's end", lambda: site.guest.run(f"pgrep -f 'slurmstepd: .{job.id}[.]'").status != 0)
+
+
+def test_comment_is_written_at_the_end_if_the_controller_has_come_back(site):
+    job = site.sbatch("--mem=100M", f"{GATE}; hog 200; {GATE}")
+    site.at_gate()
+    assert job.id
+    site.root("systemctl stop ctld")
+    try:
+        site.open_gate()
+        wait_for("the look-up's failure", lambda: "comment was not updated" in job.log)
+    finally:
+        site.root("slurm-services controller")
+    site.open_gate()
+    job.assert_explained("job-limit")
+
+
+def test_update_refused(site):
+    site.guest.write("/etc/slurm/job_submit.lua", "function slurm_job_submit() return slurm.SUCCESS end\n"
+                                                  "function slurm_job_modify() return slurm.ERROR end\n")
+    site.cluster.configure({"JobSubmitPlugins": "lua"})
+    job = site.srun("--mem=100M hog 200")
+    assert (job.codes, job.comment) == (["job-limit"], "")
+    assert job.log.count("comment was not updated") == 1
+    assert "comment" not in job.output and "slurmctld" not in job.output
+
+
+def test_bad_arguments(site):
+    site.cluster.set_plugstack("colour=red comment=maybe", keyword="required")
+    site.srun("hostname").assert_silent()
+    job = site.srun("--mem=100M hog 200")
+    job.assert_explained("job-limit")
+    assert 'ignoring the argument "colour"' in job.log
+    assert 'ignoring the argument "comment": "maybe" is not append, if-empty or off' in job.log
+
+
+def test_terminal(site):
+    site.guest.write("/tmp/type.py", """
+import os, pty, select, sys
+pid, terminal = pty.fork()
+if pid == 0:
+    os.execvp("srun", ["srun", "--mem=100M", "--pty", "env", "PS1=ready>", "bash", "--norc"])
+seen = b""
+for awaited, typed in [(b"ready>", b"hog 200\\n"), (b"hint:", b"hog 300\\n"), (b"also killed", b"exit\\n"),
+                       (b"in all", b"")]:
+    while awaited not in seen and select.select([terminal], [], [], 30)[0]:
+        seen += os.read(terminal, 4096)
+    assert awaited in seen, seen
+    os.write(terminal, typed)
+os.wait()
+sys.stdout.buffer.write(seen)
+""")
+    result = site.user("python3 /tmp/type.py")
+    assert result.status == 0, result.stderr
+    assert result.stdout.count("[job-limit]") == 1
+    assert 'also killed for lack of memory (job-limit): "hog"' in result.stdout
+
+
+@pytest.mark.config(slurm={"PrologFlags": "Contain"})
+def test_extern(site):
+    job = site.sbatch("--mem=100M", GATE)
+    site.at_gate()
+    keeper = site.root("pgrep -xf 'sleep 100000000'").split()[0]
+    site.guest.run(f"echo 0 >/proc/self/oom_score_adj; echo $$ >{site.memory_directory(keeper)}/cgroup.procs; exec hog 200")
+    assert site.victims == ["hog"]
+    wait_for("the comment", lambda: job.live_comment)
+    site.open_gate()
+    assert job.comment.startswith("[oomwhy job-limit]") and "step=extern proc=hog" in job.comment
+    assert job.lines == []
+
+
+def test_many_tasks(site):
+    job = site.srun("-N1 -O -n64 --mem=300M sh -c '[ $SLURM_PROCID != 37 ] || exec hog 500'")
+    job.assert_explained("job-limit", f"task 37 of step {job.id}.0")
+    assert "incomplete" not in job.report
+
+
+@pytest.mark.config(nodes=12)
+def test_wide(site):
+    site.afterwards("sleep 5")
+    site.root("sdiag -r")
+    job = site.srun(f"-N12 --mem=40M sh -c 'touch x.$SLURM_JOB_ID.$SLURM_NODEID; until [ $(ls x.$SLURM_JOB_ID.* | wc -l) = 12 ]; "
+                    f"do sleep 1; done; exec hog 80'")
+    lookups, updates = site.rpc_counts()
+    assert sorted(re.findall(r"out of memory on (\w+):", job.report)) == sorted(f"n{n}" for n in range(1, 13))
+    assert 1 <= job.report.count("hint:") <= 6
+    assert job.comment.count("[oomwhy") == 1
+    assert lookups <= 12 + (site.platform.slurm == "20.11") and 1 <= updates <= job.report.count("hint:")
+
+
+@pytest.mark.only(lambda platform: platform.slurm != "20.11", "20.11 needs the controller for the audit")
+def test_rpcs(site):
+    site.root("sdiag -r")
+    site.srun("-N2 hostname")
+    time.sleep(0.5)
+    assert site.rpc_counts() == (0, 0)
+    site.srun("--mem=40M sh -c 'hog 80; hog 80; hog 80'")
+    assert site.rpc_counts() == (1, 1)
