@@ -34,6 +34,7 @@ set(OOMWHY_PLUGIN_PATH ${CMAKE_INSTALL_FULL_LIBDIR}/slurm/spank_oomwhy.so)
 add_subdirectory(lib)
 add_subdirectory(spank)
 add_subdirectory(cli)
+add_subdirectory(packaging)
 
 configure_file(etc/plugstack.conf.example.in plugstack.conf.example @ONLY)
 install(FILES slurm.conf.example etc/cgroup.conf.example ${PROJECT_BINARY_DIR}/plugstack.conf.example

@@ -22,6 +22,7 @@ set_target_properties(oomwhy PROPERTIES VERSION 1.0.0 SOVERSION 1)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(oomwhy-config-version.cmake COMPATIBILITY AnyNewerVersion)
+file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(task/oomwhy.pc.in oomwhy.pc @ONLY)
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/oomwhy)
 install(TARGETS oomwhy EXPORT oomwhy LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

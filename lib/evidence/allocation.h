@@ -44,6 +44,7 @@ Reading<SiteSettings> parse_site_settings(const std::map<std::string, std::strin
 struct SlurmRelease {
     int year = 0;
     int month = 0;
+    int patch = 0;
 
     bool at_least(int other_year, int other_month) const {
         return std::pair(year, month) >= std::pair(other_year, other_month);
@@ -51,6 +52,7 @@ struct SlurmRelease {
     bool operator==(const SlurmRelease& other) const { return year == other.year && month == other.month; }
     // Before 21.08 the node works its share out for itself, and can get it wrong (Slurm's ticket 11148).
     bool tells_node_its_share() const { return at_least(21, 8); }
+    bool doubles_limits() const { return *this == SlurmRelease{20, 11} && patch < 6; }
     bool can_lower_limits() const { return at_least(26, 5); }
     // 22.05 writes memory plus swap where v2 expects swap alone.
     bool inflates_v2_swap() const { return *this == SlurmRelease{22, 5}; }

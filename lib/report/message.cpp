@@ -38,7 +38,10 @@ std::size_t left_of(std::size_t budget, std::size_t used) {
 
 std::string what_happened(const Incident& incident) {
     const std::string job = job_phrase(incident.where);
-    const std::string step = incident.where.step.empty() ? "a step" : "step " + printable(incident.where.step);
+    const std::string name = printable(incident.where.step);
+    const std::string step = name.empty()          ? "a step"
+                             : parse_integer(name) ? "step " + name
+                                                   : format("the {} step", name);
     const std::string limit = incident.limit ? exact_size(*incident.limit) + " memory limit" : "memory limit";
     const char* probably = incident.verdict.certain ? "" : "probably ";
     switch (incident.verdict.cause) {
@@ -91,7 +94,7 @@ std::string largest_text(const Incident& incident) {
     if (!incident.limit) return {};
     std::vector<std::string> shown;
     for (const ProcessGroup& group : incident.largest) {
-        if (shown.size() == most || group.total < incident.limit->percent(5)) break;
+        if (shown.size() == most || group.total < incident.limit->percent(10)) break;
         shown.push_back(group_text(group, *incident.limit));
     }
     const bool only_victim = shown.size() == 1 && incident.victim && incident.largest[0].count == 1 &&

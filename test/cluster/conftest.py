@@ -8,12 +8,17 @@ pytest.register_assert_rewrite("jobs")
 
 from harness.cluster import Cluster  # noqa: E402
 from harness.platforms import DEFAULT, PLATFORMS  # noqa: E402
-from jobs import Site, wait_for  # noqa: E402
+from jobs import Site, victims_in  # noqa: E402
 
 
 def pytest_addoption(parser):
     parser.addoption("--platform", choices=PLATFORMS, default=DEFAULT)
     parser.addoption("--without-libcgroup", action="store_true", help="test the build that reads cgroups directly")
+
+
+def pytest_runtest_logreport(report):
+    if report.failed:  # A run is long: say why at once.
+        print(f"\n{report.longreprtext}", file=sys.__stdout__, flush=True)
 
 
 def marked(item, name):
@@ -34,16 +39,10 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session")
 def cluster(pytestconfig):
-    """The guest that `scripts/cluster up` left running, or else one for this run."""
     cluster = Cluster(PLATFORMS[pytestconfig.getoption("platform")],
                       libcgroup=not pytestconfig.getoption("without_libcgroup"))
-    was_up = cluster.guest.is_up()
-    try:
-        cluster.up()
+    with cluster.running():
         yield cluster
-    finally:
-        if not was_up:
-            cluster.guest.stop()
 
 
 @pytest.fixture
@@ -59,11 +58,12 @@ def site(cluster, request):
     site.root("dmesg -SC; rm -f ~demo/gate*; mkfifo -m 666 ~demo/gate")
     yield site
     try:
-        site.guest.run("scancel -u demo; scancel -u other; rm -f /dev/shm/x*")
-        wait_for("the end of all jobs", lambda: not site.root("squeue -h"))
-        assert set(site.victims) <= set(marked(request.node, "victims")[0] or ["hog"])
-        assert "segfault" not in site.kernel_log and "general protection" not in site.kernel_log
-        assert site.root("sinfo -h -t drain,down -o %N").strip() == ""
+        drained = site.root("rm -f /dev/shm/x*; while [ -n \"$(squeue -h)\" ]; do scancel -p main; sleep 1; done; "
+                            "sinfo -h -t drain,down -o %N", timeout=60)
+        kernel_log = site.kernel_log
+        assert drained.strip() == ""
+        assert set(victims_in(kernel_log)) <= set(marked(request.node, "victims")[0] or ["hog"])
+        assert "segfault" not in kernel_log and "general protection" not in kernel_log
     finally:
         for command in reversed(site.cleanups):
             site.guest.run(command)

@@ -13,8 +13,12 @@ def wait_for(what, probe, seconds=60):
     deadline = time.monotonic() + seconds
     while not (found := probe()):
         assert time.monotonic() < deadline, f"{what} did not happen in {seconds} s"
-        time.sleep(0.3)
+        time.sleep(0.5)
     return found
+
+
+def victims_in(kernel_log):
+    return re.findall(r"(?s)Killed process \d+ \((.{0,40}?)\) total-vm", kernel_log)
 
 
 class Job:
@@ -69,7 +73,8 @@ class Job:
             listed = self.site.root(f"sacct -aXnP -S 2000-01-01 --name {self.name} -o jobid,state,comment")
             rows = {row[0]: tuple(row[1:]) for row in (line.split("|", 2) for line in listed.splitlines())}
             return all(state not in ("PENDING", "RUNNING", "REQUEUED") for state, _ in rows.values()) and rows
-        self.wait()
+        if not self.result:
+            self.wait()
         return wait_for("the end of the job in accounting", ended)
 
     @property
@@ -148,7 +153,7 @@ class Site:
             self.root(f"cd {directory}; echo {size} >memory.max; [ $(cat memory.high) = max ] || echo {size} >memory.high")
         else:  # Memory and swap together may never be the lower of the two.
             self.root(f"cd {directory}; echo -1 >memory.memsw.limit_in_bytes; "
-                      f"echo {size} | tee memory.limit_in_bytes >memory.memsw.limit_in_bytes")
+                      f"echo {size} >memory.limit_in_bytes; echo {size} >memory.memsw.limit_in_bytes")
 
     def limit_parent(self, job_directory, size):
         parent = job_directory.rsplit("/", 1)[0]
@@ -177,7 +182,7 @@ class Site:
 
     @property
     def victims(self):
-        return re.findall(r"(?s)Killed process \d+ \((.{0,40}?)\) total-vm", self.kernel_log)
+        return victims_in(self.kernel_log)
 
     def assert_kernel_blamed(self, constraint):
         assert f"constraint=CONSTRAINT_{constraint}" in self.kernel_log

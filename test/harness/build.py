@@ -24,6 +24,16 @@ def in_chroot(what: str, image: Image, name: str, script: str, source: Path = ho
     return work
 
 
+def unit_tests(image: Image) -> str:
+    """Builds and runs the unit tests with the guest's own compiler and Catch2, and returns what was printed."""
+    work = in_chroot(f"Running the unit tests in {image.root}", image, "build", """
+        cmake -S /usr/src -B project -DBUILD_TESTING=ON -DOOMWHY_WERROR=ON
+        cmake --build project -j $(nproc)
+        cd project
+        ctest --output-on-failure""")
+    return (work / "log").read_text()
+
+
 def payload(image: Image, *, libcgroup: bool = True) -> bytes:
     """The installed project and the tests' programs, as a tar archive to unpack at the guest's root."""
     work = in_chroot(f"Building oomwhy in {image.root}", image, "build" if libcgroup else "build-plain", f"""

@@ -1,10 +1,11 @@
 """Slurm in a guest, configured from the project's example files."""
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 from pathlib import Path
-from typing import Mapping
+from typing import Iterator, Mapping
 
 from . import build, host, image
 from .guest import Guest
@@ -34,6 +35,7 @@ class Cluster:
     def __init__(self, platform: Platform, *, name: str = "", libcgroup: bool = True) -> None:
         self.platform = platform
         self.libcgroup = libcgroup
+        self._plugstack_example = ""
         self.guest = Guest(host.CACHE / "guests" / (name or platform.name))
 
     def boot(self, kernel_arguments: str = "") -> None:
@@ -49,11 +51,12 @@ class Cluster:
     def install(self) -> None:
         archive = build.payload(image.ensure(self.platform.suite), libcgroup=self.libcgroup)
         self.guest.check("tar -C / --no-overwrite-dir -xzmf -; ldconfig", stdin=archive)
+        self._plugstack_example = self.guest.check("cat /usr/share/oomwhy/plugstack.conf.example")
         self.set_plugstack()
 
     def set_plugstack(self, arguments: str = "", *, keyword: str = "optional") -> None:
-        example = self.guest.check("cat /usr/share/oomwhy/plugstack.conf.example")
-        self.guest.write(PLUGSTACK, re.sub(r"(?m)^optional (.*)$", lambda line: f"{keyword} {line[1]} {arguments}", example))
+        self.guest.write(PLUGSTACK, re.sub(r"(?m)^optional (.*)$", lambda line: f"{keyword} {line[1]} {arguments}",
+                                           self._plugstack_example))
 
     def configure(self, slurm: Settings | None = None, cgroup: Settings | None = None, *,
                   nodes: int = 2, node: str = NODE) -> None:
@@ -72,13 +75,20 @@ class Cluster:
             self.guest.check(f"rm -f {_APPLIED}; slurm-services restart {' '.join(names)}", timeout=180)
             self.guest.write(_APPLIED, wanted)
 
-    def forget_configuration(self) -> None:
-        """Makes the next `configure` restart Slurm."""
-        self.guest.check(f"rm -f {_APPLIED}")
-
     def up(self, kernel_arguments: str = "") -> None:
         """Boots unless the guest is up already, and installs the checkout as it is now."""
         if not self.guest.is_up():
             self.boot(kernel_arguments)
         self.install()
         self.configure()
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        """Uses the guest that `scripts/cluster up` left running, or else boots one and stops it afterwards."""
+        was_up = self.guest.is_up()
+        try:
+            self.up()
+            yield
+        finally:
+            if not was_up:
+                self.guest.stop()

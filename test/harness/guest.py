@@ -18,6 +18,9 @@ from .image import Image
 
 KVM_BOOT_SECONDS = 20
 BOOT_SECONDS = 300
+# With norandmaps the emulator can reuse the code that it has translated, which halves the time of a command.
+KERNEL_ARGUMENTS = ("root=/dev/vda rw console=ttyS0 loglevel=1 norandmaps mitigations=off fsck.mode=skip audit=0 "
+                    "apparmor=0 init_on_alloc=0 numa_balancing=disable transparent_hugepage=madvise log_buf_len=4M")
 
 
 @dataclass(frozen=True)
@@ -66,16 +69,16 @@ class Guest:
             "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-daemonize",
             "-pidfile", str(self.directory / "pid"), "-serial", f"file:{self.directory}/console.log",
             "-kernel", str(image.kernel), "-initrd", str(image.initrd),
-            "-append", f"root=/dev/vda rw console=ttyS0 loglevel=1 mitigations=off fsck.mode=skip audit=0 apparmor=0 "
-                       f"numa_balancing=disable transparent_hugepage=never log_buf_len=4M {kernel_arguments}",
+            "-append", f"{KERNEL_ARGUMENTS} {kernel_arguments}",
             "-drive", f"file={image.disk},format=raw,if=virtio,snapshot=on,cache=unsafe",
             "-device", "virtio-rng-pci", "-device", "virtio-serial-pci",
             "-chardev", f"socket,id=agent,path={self.directory}/agent,server=on,wait=off",
             "-device", "virtserialport,chardev=agent,name=agent",
             "-chardev", f"socket,id=shell,path={self.directory}/shell,server=on,wait=off",
-            "-device", "virtconsole,chardev=shell"]
-        for node in (0, 1):  # Two NUMA nodes, so that one can run out alone.
-            command += ["-object", f"memory-backend-ram,id=ram{node},size=1G", "-numa", f"node,memdev=ram{node},cpus={node}"]
+            "-device", "virtconsole,chardev=shell",
+            # A small second NUMA node, which can run out alone.
+            "-object", "memory-backend-ram,id=main,size=1920M", "-numa", "node,memdev=main,cpus=0-1",
+            "-object", "memory-backend-ram,id=small,size=128M", "-numa", "node,memdev=small"]
         subprocess.run(command, check=True, stdin=subprocess.DEVNULL)
         try:
             self._request("true", b"", 1, patience=seconds)

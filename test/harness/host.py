@@ -4,7 +4,6 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
-import shlex
 import subprocess
 import sys
 import time
@@ -43,7 +42,7 @@ def run_logged(what: str, command: Sequence[str | Path], log: Path) -> None:
                 print(f"    {time.monotonic() - started:3.0f} s  {last[:90]}", file=sys.stderr, flush=True)
     if process.returncode != 0:
         tail = "\n".join(log.read_text(errors="replace").splitlines()[-60:])
-        raise HarnessError(f"{shlex.join(map(str, command))} failed; {log} ends with:\n{tail}")
+        raise HarnessError(f"\"{what}\" failed; {log} ends with:\n{tail}")
 
 
 @contextlib.contextmanager

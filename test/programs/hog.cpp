@@ -18,6 +18,7 @@ int main(int argc, char** argv) {
         std::perror("hog");
         return 1;
     }
+    if (size > (1U << 30U)) madvise(memory, size, MADV_HUGEPAGE); // Fills a whole node in seconds.
     for (std::size_t offset = 0; offset < size; offset += 4096) static_cast<volatile char*>(memory)[offset] = 1;
     if (argc > 2) sleep(static_cast<unsigned>(std::strtoul(argv[2], nullptr, 10)));
 }

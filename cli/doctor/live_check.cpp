@@ -1,0 +1,53 @@
+#include "base/format.h"
+#include "base/text.h"
+#include "doctor/finding.h"
+#include "report/comment.h"
+#include "subprocess.h"
+
+#include <chrono>
+#include <thread>
+
+namespace oomwhy {
+namespace {
+
+bool comment_reaches_accounting(std::uint32_t job) {
+    for (int second = 0; second < 20; ++second) {
+        const std::string comment = output_of(
+            {"sacct", "--noheader", "--parsable2", "--allocations", "--format=Comment", format("--jobs={}", job)});
+        if (parse_comment(trim(comment)).record) return true;
+        std::this_thread::sleep_for(std::chrono::seconds(1));
+    }
+    return false;
+}
+
+} // namespace
+
+Findings check_live() {
+    // The job takes no more than 256 MiB, so that it harms nothing where the limit is not enforced.
+    std::string output;
+    const Outcome job = run_program({"env", "OOMWHY_REPORT=oom", "srun", "--job-name=oomwhy-doctor", "--nodes=1",
+                                     "--ntasks=1", "--mem=64M", "--time=2", "--immediate=120", "--export=ALL", "sh",
+                                     "-c", "echo $SLURM_JOB_ID; exec dd if=/dev/zero of=/dev/null bs=256M count=1"},
+                                    [&output](std::string_view piece) { output += piece; });
+    const auto id = parse_integer<std::uint32_t>(trim(output));
+    if (!id) {
+        return {Finding::problem("live-message", "the test job did not start: " + std::string(trim(job.errors)),
+                                 "choose where it runs with SLURM_PARTITION and SLURM_ACCOUNT")};
+    }
+    if (job.succeeded) {
+        return {Finding::problem("live-message",
+                                 format("job {} used 256 MiB under --mem=64M, and was not stopped", *id),
+                                 "see task-cgroup, constrain-ram and the swap checks")};
+    }
+    const bool was_told = contains(job.errors, "[job-limit]") || contains(job.errors, "[step-limit]");
+    return {was_told ? Finding::ok("live-message", format("job {} overran its limit, and was told why", *id))
+                     : Finding::problem(
+                           "live-message", format("job {} failed, and was not told that it reached its limit", *id),
+                           "run `srun oomwhy doctor` to check the plugin on the node, and read slurmd's log"),
+            comment_reaches_accounting(*id)
+                ? Finding::ok("live-comment", format("sacct has the reason for job {}", *id))
+                : Finding::problem("live-comment", format("sacct has no record for job {}", *id),
+                                   "see job-comment and the plugin's comment= argument, and read slurmd's log")};
+}
+
+} // namespace oomwhy

@@ -1,0 +1,166 @@
+#include "base/format.h"
+#include "base/text.h"
+#include "doctor/finding.h"
+#include "evidence/cgroup_memory.h"
+#include "evidence/kill_observer.h"
+#include "subprocess.h"
+
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace oomwhy {
+namespace {
+
+struct Node {
+    std::string name, host;
+    Bytes real_memory, kept_for_system;
+    std::uint64_t threads_per_core = 1;
+};
+
+// "NodeName=n1 Arch=x86_64 ... NodeHostName=n1 RealMemory=8000 ... ThreadsPerCore=1 ..."
+std::vector<Node> parse_nodes(std::string_view listing) {
+    std::vector<Node> nodes;
+    while (!listing.empty()) {
+        std::string_view line = take_until(listing, '\n');
+        if (!starts_with(line, "NodeName=")) continue;
+        std::map<std::string_view, std::string_view> values; // The first stands: Reason= and Comment= are free text.
+        while (!line.empty()) {
+            std::string_view word = take_word(line);
+            const std::string_view key = take_until(word, '=');
+            values.emplace(key, word);
+        }
+        nodes.push_back({std::string(values["NodeName"]), std::string(take_until(values["NodeHostName"], '.')),
+                         parse_slurm_size(values["RealMemory"]).value_or(Bytes()),
+                         parse_slurm_size(values["MemSpecLimit"]).value_or(Bytes()),
+                         parse_integer(values["ThreadsPerCore"]).value_or(1)});
+    }
+    return nodes;
+}
+
+Finding check_doubled_limit(const SlurmConfig& config, const std::vector<Node>& nodes) {
+    const auto release = config.release();
+    if (!release) return Finding::skipped("doubled-limit", "scontrol does not show Slurm's version");
+    const bool has_threads =
+        std::any_of(nodes.begin(), nodes.end(), [](const Node& node) { return node.threads_per_core > 1; });
+    const bool by_core = config.lists("SelectTypeParameters", "CR_Core_Memory") ||
+                         config.lists("SelectTypeParameters", "CR_Socket_Memory");
+    if (!release->doubles_limits() || !has_threads || !by_core) {
+        return Finding::ok("doubled-limit", "this cluster is not open to the doubled limits of Slurm's ticket 11148");
+    }
+    return Finding::problem(
+        "doubled-limit",
+        "with --mem-per-cpu and --threads-per-core, Slurm before 20.11.6 can set a limit of twice the "
+        "allocation (its ticket 11148)",
+        "upgrade Slurm, or set SelectTypeParameters=CR_CPU_Memory in slurm.conf");
+}
+
+Finding check_real_memory(const Node& node, Bytes ram) {
+    const Bytes most = ram - std::max(Bytes::mib(256), ram.percent(2));
+    const Bytes for_jobs = node.real_memory - node.kept_for_system;
+    const std::string text =
+        format("jobs on {} can be given {}, and it has {}", node.name, exact_size(for_jobs), exact_size(ram));
+    if (for_jobs <= most) return Finding::ok("real-memory", text);
+    return Finding::problem("real-memory", text + ": it can run out while every job is within its limit",
+                            format("set RealMemory={} or less for it in slurm.conf, or raise MemSpecLimit",
+                                   (most + node.kept_for_system).count() / Bytes::mib(1).count()));
+}
+
+Finding check_throttling(const SiteSettings& site, CgroupVersion version) {
+    if (version == CgroupVersion::v1 || site.allowed_ram_percent <= 100) {
+        return Finding::ok("allowed-ram", "a job that overruns is stopped, not throttled");
+    }
+    return Finding::problem(
+        "allowed-ram",
+        format("with AllowedRAMSpace={:g} on cgroup v2, a job that passes its allocation is throttled "
+               "almost to a halt",
+               site.allowed_ram_percent),
+        "set AllowedRAMSpace=100 in cgroup.conf");
+}
+
+Findings check_swap(const SlurmConfig& config, const SiteSettings& site, const CgroupSource& source, bool has_swap) {
+    if (!has_swap) {
+        return {Finding::ok("swap-limit", "this node has no swap"),
+                Finding::ok("swap-accounting", "this node has no swap"),
+                Finding::ok("swap-allowance", "this node has no swap")};
+    }
+    const bool is_v2 = source.version() == CgroupVersion::v2;
+    const std::vector<std::string> cgroups = source.subtree(source.mount().root);
+    const bool is_accounted = std::any_of(cgroups.begin(), cgroups.end(), [&](const std::string& cgroup) {
+        return static_cast<bool>(source.read(cgroup, is_v2 ? "memory.swap.max" : "memory.memsw.limit_in_bytes"));
+    });
+    const bool is_inflated =
+        is_v2 && site.constrain_swap && config.release().value_or(SlurmRelease()).inflates_v2_swap();
+    return {site.constrain_swap
+                ? Finding::ok("swap-limit", "jobs' swap is limited")
+                : Finding::problem("swap-limit", "a job that overruns its limit can fill this node's swap",
+                                   "set ConstrainSwapSpace=yes in cgroup.conf"),
+            is_accounted ? Finding::ok("swap-accounting", "the kernel counts each job's swap")
+                         : Finding::problem("swap-accounting",
+                                            "the kernel does not count swap by cgroup, so it cannot be limited",
+                                            "boot with swapaccount=1, or turn swap off"),
+            is_inflated
+                ? Finding::problem("swap-allowance",
+                                   "on cgroup v2, Slurm 22.05 adds a job's whole memory limit to its swap allowance",
+                                   "upgrade Slurm, or turn swap off")
+                : Finding::ok("swap-allowance", "this Slurm sets the swap allowance as configured")};
+}
+
+// slurmstepd opens it as root, so an ordinary user's being refused means nothing.
+Finding check_kernel_log() {
+    const auto log = open_kernel_log();
+    struct stat status {};
+    const bool is_device = ::stat("/dev/kmsg", &status) == 0 && S_ISCHR(status.st_mode);
+    if (is_device && log) return Finding::ok("kernel-log", "/dev/kmsg can be read");
+    if (is_device && ::geteuid() != 0)
+        return Finding::skipped("kernel-log", "/dev/kmsg is there, but only root can try it");
+    return Finding::problem("kernel-log",
+                            (log ? "/dev/kmsg is not the kernel's device" : log.failure().text()) +
+                                ", so reports cannot name the victim",
+                            "give slurmd /dev/kmsg; in a container, with CAP_SYSLOG");
+}
+
+std::optional<CgroupSource> own_cgroup_tree() {
+    const auto membership = read_file("/proc/self/cgroup");
+    const auto mountinfo = read_file("/proc/self/mountinfo");
+    const auto member = membership ? parse_membership(*membership) : std::nullopt;
+    const auto mount = member && mountinfo ? find_mount(*mountinfo, *member) : std::nullopt;
+    return mount ? std::optional(CgroupSource(member->version, *mount)) : std::nullopt;
+}
+
+} // namespace
+
+Findings check_node(const SlurmConfig& config) {
+    const std::vector<Node> nodes = parse_nodes(output_of({"scontrol", "--oneliner", "--all", "show", "node"}));
+    Findings findings = {check_doubled_limit(config, nodes)};
+
+    utsname system{};
+    struct sysinfo memory {};
+    ::uname(&system);
+    std::string_view host_name = system.nodename;
+    const std::string_view host = take_until(host_name, '.');
+    const auto node =
+        std::find_if(nodes.begin(), nodes.end(), [host](const Node& known) { return known.host == host; });
+    if (node == nodes.end() || ::sysinfo(&memory) != 0) {
+        findings.push_back(
+            Finding::skipped("node", "this host runs no jobs: try `srun oomwhy doctor` for a node's checks"));
+        return findings;
+    }
+    findings.push_back(check_real_memory(*node, Bytes(memory.totalram) * memory.mem_unit));
+    findings.push_back(check_kernel_log());
+    const auto site = config.site();
+    const auto source = own_cgroup_tree();
+    if (!site || !source) {
+        findings.push_back(Finding::skipped("node", site ? "no memory cgroup is mounted" : site.failure().text()));
+        return findings;
+    }
+    findings.push_back(check_throttling(*site, source->version()));
+    for (Finding& finding : check_swap(config, *site, *source, memory.totalswap > 0))
+        findings.push_back(std::move(finding));
+    return findings;
+}
+
+} // namespace oomwhy

@@ -1,0 +1,44 @@
+find_package(Catch2)
+if(NOT Catch2_FOUND)
+    message(FATAL_ERROR "The unit tests need Catch2 2 or 3. Install it, or pass -DBUILD_TESTING=OFF.")
+endif()
+
+add_library(oomwhy_properties STATIC fuzz/properties.cpp)
+target_include_directories(oomwhy_properties PUBLIC .)
+target_link_libraries(oomwhy_properties PUBLIC oomwhy_core)
+
+add_library(oomwhy_test_support STATIC unit/capture.cpp unit/support.cpp)
+target_compile_definitions(oomwhy_test_support PUBLIC
+    CATCH_MAJOR=${Catch2_VERSION_MAJOR} FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/unit/fixtures")
+target_link_libraries(oomwhy_test_support PUBLIC oomwhy_core)
+if(Catch2_VERSION VERSION_LESS 3)
+    target_sources(oomwhy_test_support PRIVATE unit/catch2_main.cpp)
+    target_link_libraries(oomwhy_test_support PUBLIC Catch2::Catch2)
+else()
+    target_link_libraries(oomwhy_test_support PUBLIC Catch2::Catch2WithMain)
+endif()
+
+add_executable(unit_tests unit/cli_test.cpp unit/comment_test.cpp unit/diagnosis_test.cpp unit/kernel_log_test.cpp
+    unit/library_test.cpp unit/readers_test.cpp unit/replay_test.cpp unit/report_test.cpp unit/settings_test.cpp)
+target_link_libraries(unit_tests PRIVATE oomwhy_test_support oomwhy_properties oomwhy_cli oomwhy_watcher)
+add_test(NAME unit COMMAND unit_tests)
+
+# On its own, so that it can be built under ThreadSanitizer.
+add_executable(watcher_tests unit/watcher_test.cpp)
+target_link_libraries(watcher_tests PRIVATE oomwhy_test_support oomwhy_watcher)
+add_test(NAME watcher COMMAND watcher_tests)
+
+# Optimising the tests themselves only slows the build.
+foreach(target oomwhy_test_support unit_tests watcher_tests)
+    target_compile_options(${target} PRIVATE -O0)
+endforeach()
+
+option(OOMWHY_FUZZ "Build the libFuzzer targets, which needs clang" OFF)
+if(OOMWHY_FUZZ)
+    foreach(parser kernel_log cgroup_files alloc_tres comment)
+        add_executable(fuzz_${parser} fuzz/target.cpp)
+        target_compile_definitions(fuzz_${parser} PRIVATE PROPERTY=check_${parser})
+        target_link_libraries(fuzz_${parser} PRIVATE oomwhy_properties)
+        target_link_options(fuzz_${parser} PRIVATE -fsanitize=fuzzer)
+    endforeach()
+endif()

@@ -1,0 +1,62 @@
+"""A clone builds by the README's commands, and its deb works on a clean machine by the README's steps."""
+import re
+import subprocess
+
+import pytest
+from harness import build, host, image
+from harness.platforms import DEFAULT
+from jobs import Site
+
+pytestmark = pytest.mark.only(lambda platform: platform.name == DEFAULT, "these are the same for every release")
+
+
+def readme_block(containing):
+    blocks = re.findall(r"(?s)```sh\n(.*?)```", (host.SOURCE / "README.md").read_text())
+    return 'sudo() { "$@"; }\n' + next(block for block in blocks if containing in block)
+
+
+@pytest.fixture(scope="module")
+def built_clone(cluster, tmp_path_factory):
+    clone = tmp_path_factory.mktemp("clone")
+    subprocess.run(["git", "clone", "-q", host.SOURCE.as_uri(), clone], check=True)
+    work = build.in_chroot("Building packages from a clone", image.ensure(cluster.platform.suite), "clone", f"""
+        cp -r /usr/src oomwhy; cd oomwhy; export CMAKE_BUILD_PARALLEL_LEVEL=$(nproc)
+        {readme_block("cpack")}
+        DESTDIR=/mnt/staged cmake --install build
+        (cd build; cpack -G RPM; rpm -qp --requires --list --scripts *.rpm >/mnt/rpm.txt)""", source=clone)
+    yield work
+    subprocess.run(["rm", "-rf", work], check=True)
+
+
+def test_build_from_a_clone(built_clone):
+    assert "Building for Slurm 24.11" in (built_clone / "log").read_text()
+    assert (built_clone / "staged/usr/lib/x86_64-linux-gnu/slurm/spank_oomwhy.so").is_file()
+    rpm = (built_clone / "rpm.txt").read_text()
+    for expected in ("slurm >= 24.11\n", "slurm < 24.11.999\n", "/slurm/spank_oomwhy.so", "/man1/oomwhy.1"):
+        assert expected in rpm
+    assert "/etc" not in rpm
+
+
+@pytest.mark.boot("")  # Last, since it leaves no guest behind.
+def test_deb_on_a_clean_machine(cluster, built_clone):
+    [deb] = built_clone.glob("oomwhy/build/oomwhy_*+slurm24.11_amd64.deb")
+    cluster.boot()
+    try:
+        cluster.configure(node="Sockets=1 CoresPerSocket=8 RealMemory=1500")
+        site = Site(cluster)
+        site.root(f"mkdir /tmp/build; cat >/tmp/build/{deb.name}", stdin=deb.read_bytes())
+        assert "/etc" not in site.root(f"dpkg -c /tmp/build/{deb.name}")
+        steps = site.root("cd /tmp\n" + readme_block("doctor --live"), timeout=240)
+        assert steps.endswith("0 problems\n")
+        site.srun("--mem=40M dd if=/dev/zero of=/dev/null bs=80M count=1").assert_explained("job-limit", '"dd"')
+        assert "slurm-wlm-basic-plugins (<< 24.11.999)" in site.root("dpkg -s oomwhy")
+        assert site.root(". /usr/share/bash-completion/completions/oomwhy; COMP_WORDS=(oomwhy list --i); COMP_CWORD=2; "
+                         "_oomwhy; echo $COMPREPLY; ls /usr/share/man/man8/spank_oomwhy.8").startswith("--indices\n")
+    finally:
+        cluster.guest.stop()
+
+
+def test_unit_tests_with_catch2_3(cluster):
+    disk = image.ensure(cluster.platform.suite)
+    assert (disk.root / "usr/include/catch2/catch_test_macros.hpp").exists()
+    assert "100% tests passed" in build.unit_tests(disk)

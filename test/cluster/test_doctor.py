@@ -1,0 +1,116 @@
+"""Each of doctor's findings is provoked, and then cleared by the fix that it gives."""
+import json
+import re
+
+import pytest
+
+HONEST_NODE = "Sockets=1 CoresPerSocket=8 ThreadsPerCore=1 RealMemory=1500"
+PLUGIN = "/usr/lib/x86_64-linux-gnu/slurm/spank_oomwhy.so"
+PLUGSTACK = "/etc/slurm/plugstack.conf"
+sound = pytest.mark.config(node=HONEST_NODE)
+
+
+def problems(site, options="", before="", user="demo"):
+    """The fix for each problem, by the check's name."""
+    result = site.guest.run(f"{before}\noomwhy doctor --json {options}", user=user)
+    findings = json.loads(result.stdout)["findings"]
+    fixes = {finding["check"]: finding["fix"] for finding in findings if finding["status"] == "problem"}
+    assert result.status == bool(fixes)
+    return fixes
+
+
+def test_real_memory(site):
+    fixes = problems(site)
+    assert list(fixes) == ["real-memory"]
+    site.cluster.configure(node="Sockets=1 CoresPerSocket=8 " + re.search(r"RealMemory=\d+", fixes["real-memory"])[0])
+    assert problems(site) == {}
+
+
+@sound
+def test_live(site):
+    site.cluster.set_plugstack("comment=off")
+    assert list(problems(site, "--live")) == ["live-comment"]
+    site.cluster.set_plugstack()
+    report = site.user("oomwhy doctor --live")
+    assert report.status == 0 and report.stdout.count("ok       live-") == 2 and report.stdout.endswith("0 problems\n")
+    assert site.victims == ["dd", "dd"]
+    site.root("dmesg -SC")
+
+
+@sound
+def test_plugstack(site):
+    site.root(f"mkdir -p {PLUGSTACK}.d; echo 'include plugstack.conf.d/*.conf # Debian' >{PLUGSTACK}")
+    site.afterwards(f"rm {PLUGSTACK}.d/oomwhy.conf")
+    line = problems(site)["plugstack"].split(": ")[1]
+    for text, check, slurm_loads_it in [
+            (line.replace("optional", "Optional"), "plugstack", False), (f"{line}\r", "plugstack", False),
+            (line.replace("optional", "required"), "optional", True), (f"{line} colour=red", "arguments", True),
+            (line.replace("/slurm/", "/absent/"), "loads", False), (f"  {line}\tComment=OFF\r", None, True)]:
+        site.guest.write(f"{PLUGSTACK}.d/oomwhy.conf", text + "\n")
+        assert list(problems(site)) == [check] * bool(check)
+        assert ("--oomwhy" in site.user("srun --help").stdout) == slurm_loads_it
+
+
+@sound
+def test_release(site):
+    site.root("echo 'const unsigned plugin_version = 0x130500;' | cc -shared -x c -o /tmp/spank_oomwhy.so -")
+    site.guest.write(PLUGSTACK, "optional /tmp/spank_oomwhy.so\n")
+    assert problems(site) == {"release": f"install or build oomwhy for Slurm {site.platform.slurm}"}
+    site.guest.write(PLUGSTACK, f"optional {PLUGIN}\n")
+    assert problems(site) == {}
+
+
+@sound
+def test_kernel_log(site):
+    assert problems(site, user="root") == {}
+    site.hide_kernel_log()
+    assert list(problems(site)) == list(problems(site, user="root")) == ["kernel-log"]
+
+
+@pytest.mark.victims("dd")
+def test_settings(site):
+    old = site.platform.slurm == "20.11"
+    site.add_swap("64M")
+    slurm = {"TaskPlugin": "task/none", "SelectTypeParameters": "CR_CPU", "JobAcctGatherParams": "OverMemoryKill",
+             "PropagateResourceLimitsExcept": None, "AccountingStoreFlags": None,
+             "AccountingStoreJobComment": "no" if old else None}
+    site.cluster.configure(slurm, {"ConstrainRAMSpace": "no", "ConstrainSwapSpace": "no", "AllowedRAMSpace": "150"},
+                           node=HONEST_NODE)
+    fixes = problems(site, "--live", before="ulimit -v 4000000")
+    assert fixes == {
+        "task-cgroup": "add task/cgroup to TaskPlugin in slurm.conf",
+        "constrain-ram": "set ConstrainRAMSpace=yes in cgroup.conf",
+        "consumable": "set SelectTypeParameters=CR_Core_Memory or CR_CPU_Memory in slurm.conf",
+        "job-comment": "set AccountingStoreJobComment=yes in slurm.conf" if old else
+                       "add job_comment to AccountingStoreFlags in slurm.conf",
+        "over-memory-kill": "remove OverMemoryKill from JobAcctGatherParams in slurm.conf",
+        "ulimit": "add AS to PropagateResourceLimitsExcept in slurm.conf",
+        "swap-limit": "set ConstrainSwapSpace=yes in cgroup.conf",
+        "live-message": "see task-cgroup, constrain-ram and the swap checks",
+        **({"allowed-ram": "set AllowedRAMSpace=100 in cgroup.conf"} if site.platform.cgroup == 2 else {})}
+
+    site.cluster.configure(node=HONEST_NODE)  # The example files have each of those fixes.
+    if site.platform.name == "22.05-v2":
+        assert problems(site) == {"swap-allowance": "upgrade Slurm, or turn swap off"}
+        site.root("swapoff /swap")
+    assert problems(site, before="ulimit -v 4000000") == {}
+
+
+@pytest.mark.only(lambda platform: platform.slurm == "20.11", "only 20.11 doubles the limit")
+@pytest.mark.config(slurm={"SelectTypeParameters": "CR_Core_Memory"},
+                    node="Sockets=1 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=8000")
+def test_doubled_limit(site):
+    assert "CR_CPU_Memory" in problems(site)["doubled-limit"]
+    site.cluster.configure(node="Sockets=1 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=1500")
+    assert problems(site) == {}
+    job = site.sbatch("--mem-per-cpu=100M -n1 -c1 --threads-per-core=1", "true").wait()
+    assert "mismatch" not in job.log
+
+
+@pytest.mark.only(lambda platform: platform.suite == "bullseye", "later kernels ignore swapaccount=0")
+@pytest.mark.boot("swapaccount=0")
+def test_swap_accounting(site):
+    site.add_swap("64M")
+    assert problems(site)["swap-accounting"] == "boot with swapaccount=1, or turn swap off"
+    site.root("swapoff /swap")
+    assert "swap-accounting" not in problems(site)

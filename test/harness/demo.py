@@ -1,0 +1,44 @@
+"""Shows three jobs on a real cluster. scripts/demo runs this."""
+from __future__ import annotations
+
+import argparse
+import sys
+
+from . import host
+from .cluster import Cluster
+from .platforms import DEFAULT, PLATFORMS
+from .terminal import open_shell
+
+SCENES = [
+    ("A job overruns its limit (`hog N` touches N MiB)", "srun -J overrun --mem=100M hog 200", "[job-limit]"),
+    ("The node runs out: it has 2 GiB, and has promised more", "srun -J unlucky --mem=3500M hog 3000", "[node-memory]"),
+    ("A healthy job hears nothing", "srun -J healthy --mem=100M hog 50", ""),
+    ("The reasons stay in accounting", "sacct -XP -o jobid,jobname,state,comment", "[oomwhy node-memory]"),
+    ("Whose fault were they?", "oomwhy list", "the site's"),
+]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/demo", description="Shows oomwhy on a real Slurm cluster in a guest.")
+    parser.add_argument("--shell", action="store_true", help="afterwards, stay at a prompt on the cluster")
+    arguments = parser.parse_args()
+    cluster = Cluster(PLATFORMS[DEFAULT], name="demo")
+    with cluster.running():
+        for title, command, expected in SCENES:
+            print(f"\n# {title}\n$ {command}", flush=True)
+            if command.startswith("sacct"):
+                cluster.guest.check("until [ $(sacct -aXn -o end | grep -c T) -ge 3 ]; do sleep 0.5; done")
+            output = cluster.guest.run(f"{command} 2>&1", user="demo").stdout
+            print(output, end="", flush=True)
+            if expected not in output or (output and not expected):
+                raise host.HarnessError("that is not what should have happened")
+        if arguments.shell:
+            print("\n# Your turn. Leaving the shell throws the cluster away.")
+            open_shell(cluster.guest, "demo")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except host.HarnessError as error:
+        sys.exit(f"error: {error}")

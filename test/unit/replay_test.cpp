@@ -1,0 +1,178 @@
+// Captured kills through the real observer and diagnosis: whole, and with evidence taken away.
+#include "capture.h"
+#include "evidence/kernel_lines.h"
+#include "evidence/kill_observer.h"
+#include "report/message.h"
+#include "report/record.h"
+
+#include <sys/eventfd.h>
+
+#include <bitset>
+#include <random>
+
+using namespace oomwhy;
+using namespace oomwhy::test;
+
+namespace {
+
+// Every subset of these is tried. The figures that decide no cause go at random.
+enum Piece {
+    snapshot,
+    summary,
+    killed_line,
+    task_pid,
+    kill_count,
+    step_ooms,
+    job_ooms,
+    parent_ooms,
+    step_limit,
+    job_limit,
+    piece_count
+};
+using Lost = std::bitset<piece_count>;
+
+// Serves a capture's files from memory, since there are thousands of replays.
+class Replay : public CgroupSource {
+public:
+    explicit Replay(const Capture& capture, const Tree& tree)
+        : CgroupSource(capture.member.version, {tree.root()}), capture_(capture), tree_(tree) {}
+
+    Reading<std::string> read(const std::string& cgroup, std::string_view file) const override {
+        const auto found = files_->find(cgroup + "/" + std::string(file));
+        if (found == files_->end()) return Failure::of_errno(std::string(file), ENOENT);
+        if (!is_lost(cgroup, file)) return found->second;
+        return damage_ == 0 ? Reading<std::string>(Failure::of_errno(std::string(file), EIO))
+                            : std::string(damage_ == 1 ? "" : "oom_kill \n1");
+    }
+
+    std::vector<KillEvidence> run(Lost lost, unsigned seed) {
+        std::minstd_rand random(seed);
+        lost_ = lost;
+        damage_ = random() % 3;
+        loses_figures_ = lost.any() && random() % 2 == 0;
+        const bool overrun = lost.any() && random() % 2 == 0;
+        for (const auto& [cgroup, count] : capture_.notifications) {
+            const std::string control = cgroup + "/cgroup.event_control";
+            lost[ooms_of(cgroup)] ? tree_.remove(control) : tree_.write(control, "");
+        }
+        FakeKernelLog log;
+        files_ = &capture_.before;
+        KillObserver observer(log.take_reader(), this, capture_.cgroups);
+        files_ = &capture_.after;
+        for (const auto& [cgroup, count] : capture_.notifications) {
+            const auto request = read_file(path_of(cgroup, "cgroup.event_control"));
+            if (request) ::eventfd_write(std::stoi(*request), std::stoul(count));
+        }
+        bool in_snapshot = false;
+        for (const std::string& record : capture_.records) {
+            const std::string line = record.substr(record.find(';') + 1);
+            const auto kill = parse_killed_line(line);
+            const Piece piece = kill ? killed_line : starts_with(line, "oom-kill:") ? summary : snapshot;
+            in_snapshot = in_snapshot || starts_with(line, "memory: usage");
+            if (kill && !lost[task_pid]) observer.add_task(kill->pid);
+            if (lost[piece] || (lost.any() && piece == snapshot && !in_snapshot)) continue;
+            overrun ? log.add_record(record) : log.add_line(line); // A rate limit leaves no gap in the numbers.
+            if (piece != summary || !lost[killed_line]) observer.read_kernel_log();
+        }
+        if (lost[killed_line]) log.add_line("x invoked oom-killer: gfp_mask=0"); // Or the observer would wait for it.
+        return observer.take_kills(KillObserver::Clock::now());
+    }
+
+private:
+    Piece ooms_of(const std::string& cgroup) const {
+        return is_within(cgroup, capture_.cgroups.tasks) ? step_ooms
+               : cgroup == capture_.cgroups.job          ? job_ooms
+                                                         : parent_ooms;
+    }
+    bool is_lost(const std::string& cgroup, std::string_view file) const {
+        const MemoryFileNames& names = memory_files(version());
+        if (file == names.kills) return lost_[kill_count];
+        if (file == "memory.events.local") return lost_[ooms_of(cgroup)];
+        if (file == names.limit && ooms_of(cgroup) != parent_ooms)
+            return lost_[ooms_of(cgroup) == job_ooms ? job_limit : step_limit];
+        return loses_figures_;
+    }
+
+    const Capture& capture_;
+    const Tree& tree_;
+    const Files* files_ = nullptr;
+    Lost lost_;
+    std::uint64_t damage_ = 0;
+    bool loses_figures_ = false;
+};
+
+Allocation allocation_in(const Capture& capture) {
+    const std::map<Cause, std::uint64_t> job_mib = {{Cause::step_limit, 500},   {Cause::nested_limit, 200},
+                                                    {Cause::parent_limit, 900}, {Cause::node_memory, 3500},
+                                                    {Cause::numa_memory, 500},  {Cause::job_limit, 100}};
+    Allocation allocation =
+        allocation_of(job_mib.at(capture.cause.value()), capture.cause == Cause::step_limit ? 100 : 0);
+    allocation.node_ram = Failure{};
+    return allocation;
+}
+
+} // namespace
+
+TEST_CASE("each captured kill is explained as it was") {
+    std::string reports;
+    REQUIRE(captures().size() >= 18);
+    for (const Capture& capture : captures()) {
+        INFO(capture.name);
+        const Tree tree(capture.after);
+        const auto kills = Replay(capture, tree).run({}, 0);
+        REQUIRE(kills.empty() == !capture.cause);
+        if (kills.empty()) continue;
+        const Allocation allocation = allocation_in(capture);
+        Incident incident = diagnose_kill(kills.front(), allocation).value();
+        CHECK(incident.verdict.cause == capture.cause);
+        CHECK(incident.verdict.certain);
+        incident.where = {"n1", 7, "0", {}, {}, 1000};
+        const Advice advice = advise(incident, kills.front().memory, {}, allocation);
+        reports += "== " + capture.name + "\n" + full_report(incident, advice, "") + "\n" +
+                   render_record(to_record(incident, advice, 0), 1024) + "\n";
+    }
+    check_snapshot("captured-reports.snapshot", reports);
+}
+
+TEST_CASE("without the kernel log, the counters give the cause") {
+    for (const Capture& capture : captures()) {
+        if (!capture.cause) continue;
+        INFO(capture.name);
+        const Tree tree(capture.after);
+        Replay replay(capture, tree);
+        std::vector<KillEvidence> kills;
+        for (unsigned seed = 1; kills.empty() || !kills.front().memory.job.usage; ++seed) {
+            kills = replay.run(Lost().set(snapshot).set(summary).set(killed_line), seed);
+            REQUIRE(kills.size() == 1);
+        }
+        const bool uncounted = capture.cause == Cause::nested_limit && capture.member.version == CgroupVersion::v1;
+        const Cause expected = uncounted                             ? Cause::undetermined
+                               : capture.cause == Cause::numa_memory ? Cause::node_memory
+                                                                     : capture.cause.value();
+        CHECK(decide(kills.front()).value().cause == expected);
+    }
+}
+
+TEST_CASE("with any evidence taken away, nothing false is stated as certain") {
+    for (const Capture& capture : captures()) {
+        const Tree tree(capture.after);
+        Replay replay(capture, tree);
+        std::vector<std::string> falsehoods;
+        for (unsigned subset = 0; subset < 1U << piece_count; ++subset) {
+            for (const KillEvidence& evidence : replay.run(subset, subset * 7919 + 1)) {
+                const auto incident = diagnose_kill(evidence, capture.cause ? allocation_in(capture) : Allocation{});
+                if (!incident) continue;
+                const Verdict& verdict = incident->verdict;
+                const bool wrong_cause =
+                    verdict.certain && verdict.cause != capture.cause && verdict.cause != Cause::undetermined;
+                const bool rules_out_truth =
+                    std::count(verdict.ruled_out.begin(), verdict.ruled_out.end(), capture.cause) != 0;
+                if (!capture.cause || wrong_cause || rules_out_truth || incident->within_allocation == false) {
+                    falsehoods.push_back(Lost(subset).to_string() + " " + headline(*incident));
+                }
+            }
+        }
+        INFO(capture.name);
+        CHECK(falsehoods == std::vector<std::string>());
+    }
+}

@@ -1,0 +1,142 @@
+// The hand-over between the hooks, the watcher and the RPC thread. What Slurm itself does is in test/cluster.
+#include "support.h"
+#include "watcher.h"
+
+#include <random>
+
+using namespace oomwhy;
+using namespace oomwhy::test;
+using namespace std::chrono_literals;
+
+namespace {
+
+class FakeSlurm : public Slurm {
+public:
+    void tell_user(const std::string& text) override { append(told_, text); }
+    void log(const std::string& text) override { append(logged_, text); }
+    bool user_has_terminal() override { return false; }
+    Reading<JobRecord> load_job() override {
+        append(calls_, "look-up");
+        const std::lock_guard wait(frozen);
+        return allocation_of(100).controller;
+    }
+    std::optional<Failure> set_comment(const std::string& text) override {
+        append(calls_, text.substr(0, text.find(']') + 1));
+        return std::nullopt;
+    }
+
+    std::string told() { return copy(told_); }
+    std::string logged() { return copy(logged_); }
+    std::string calls() { return copy(calls_); }
+    std::mutex frozen;
+
+private:
+    void append(std::string& to, const std::string& text) {
+        const std::lock_guard lock(mutex_);
+        to.append(text).append("\n");
+    }
+    std::string copy(const std::string& from) {
+        const std::lock_guard lock(mutex_);
+        return from;
+    }
+
+    std::mutex mutex_;
+    std::string told_, logged_, calls_;
+};
+
+struct RunningStep {
+    Tree tree{{{"/job_1/memory.max", "104857600\n"},
+               {"/job_1/memory.current", "000000001\n"},
+               {"/job_1/memory.events.local", "oom 0\n"},
+               {"/job_1/step_0/user/memory.max", "104857600\n"},
+               {"/job_1/step_0/user/memory.events.local", "oom 0\n"},
+               {"/job_1/step_0/user/memory.events", "oom 0\noom_kill 0\n"}}};
+    FakeKernelLog log;
+    std::shared_ptr<FakeSlurm> slurm = std::make_shared<FakeSlurm>();
+    Watcher watcher{describe(), slurm, {log.take_reader(), tree.root() + "/mountinfo"}};
+
+    RunningStep() {
+        tree.write("/mountinfo", "1 2 0:3 / " + tree.root() + " rw - cgroup2 none rw\n");
+        for (const std::uint32_t slot : {0U, 1U}) {
+            watcher.task_started({slot, slot + 10, static_cast<pid_t>(slot + 500),
+                                  "0::/job_1/step_0/user/task_" + std::to_string(slot) + "\n"});
+        }
+    }
+    static Step describe() {
+        Step step;
+        step.where = {"n1", 1, "0", {}, {}, 1000};
+        step.task_count = 2;
+        step.allocation = allocation_of(100);
+        return step;
+    }
+    void kill(bool logged = true) {
+        tree.write("/job_1/memory.events.local", "oom 1\n");
+        if (logged)
+            log.add_line("oom-kill:constraint=CONSTRAINT_MEMCG,oom_memcg=/job_1,task_memcg=/job_1/step_0/user/"
+                         "task_1,task=hog,pid=501,uid=1");
+        tree.write("/job_1/step_0/user/memory.events", "oom 0\noom_kill 1\n");
+        if (logged) log.add_line("Memory cgroup out of memory: Killed process 501 (hog) total-vm:1kB, anon-rss:1kB");
+    }
+    void end() {
+        watcher.task_exited({1, 9});
+        watcher.task_exited({0, 0});
+    }
+    void wait_until_told(std::string_view text) const {
+        for (int tries = 0; tries < 3000 && !contains(slurm->told(), text); ++tries) std::this_thread::sleep_for(10ms);
+    }
+};
+
+} // namespace
+
+TEST_CASE("a kill is reported once, however it races with the tasks' exits") {
+    std::minstd_rand random(1); // A failure must repeat.
+    for (int round = 0; round < 200; ++round) {
+        RunningStep step;
+        std::thread kernel([&] { step.kill(round % 4 != 0); });
+        if (round % 2 == 0) step.watcher.task_exited({0, 0});
+        kernel.join();
+        std::this_thread::sleep_for(std::chrono::microseconds(random() % 2000));
+        round % 2 == 0 ? step.watcher.task_exited({1, 9}) : step.end();
+        const std::string told = step.slurm->told();
+        INFO(told);
+        REQUIRE(starts_with(told, "oomwhy: out of memory on n1: job 1 "));
+        REQUIRE(told.find("out of memory on") == told.rfind("out of memory on"));
+        REQUIRE(!contains(told, "in all"));
+        REQUIRE(step.slurm->calls() == "look-up\n[oomwhy job-limit]\n");
+        REQUIRE(step.watcher.finish());
+    }
+}
+
+TEST_CASE("a healthy step says and asks nothing") {
+    RunningStep step;
+    step.end();
+    CHECK((step.slurm->told() + step.slurm->logged() + step.slurm->calls()).empty());
+}
+
+TEST_CASE("an unreadable counter is logged, and is no kill") {
+    RunningStep step;
+    step.tree.remove("/job_1/step_0/user/memory.events");
+    step.end();
+    CHECK(step.slurm->told().empty());
+    CHECK(contains(step.slurm->logged(), "memory.events: No such file or directory"));
+}
+
+TEST_CASE("a frozen controller holds up neither the report nor the step's end") {
+    RunningStep step;
+    const std::lock_guard freeze(step.slurm->frozen);
+    step.kill();
+    step.wait_until_told("hint:");
+    CHECK(contains(step.slurm->told(), "task 11 of step 1.0"));
+    step.end();
+    CHECK(step.slurm->calls() == "look-up\n");
+}
+
+TEST_CASE("while the cgroup stays full it prints, and calls the controller only at the end") {
+    RunningStep step;
+    step.tree.write("/job_1/memory.current", "104857600\n");
+    step.kill();
+    step.wait_until_told("hint:");
+    CHECK(step.slurm->calls().empty());
+    step.end();
+    CHECK(step.slurm->calls() == "look-up\n[oomwhy job-limit]\n");
+}
