@@ -74,7 +74,7 @@ def launch() -> None:
         srun("true").communicate()
         return time.monotonic() - started
     in_pairs(2, seconds)
-    stock, plugin = map(median, in_pairs(40, seconds))
+    stock, plugin = (median(side) for side in in_pairs(40, seconds))
     row("`srun true`, median of 40 pairs", f"{stock * 1000:.0f} ms", f"{plugin * 1000:.0f} ms, {plugin / stock:.3f} x",
         "1.05 x", plugin / stock <= 1.05)
 
@@ -106,7 +106,7 @@ def memory() -> None:
             cgroup = Path(f"/proc/{stepd}/cgroup").read_text().strip()[3:]
             stat = dict(line.split() for line in Path(f"/sys/fs/cgroup{cgroup}/memory.stat").read_text().splitlines())
             return sum(int(stat[key]) for key in ("anon", "file", "kernel")) / 2**20
-    stock, plugin = map(median, in_pairs(3, mib))
+    stock, plugin = (median(side) for side in in_pairs(3, mib))
     row("slurmstepd's memory charged to the job", f"{stock:.2f} MiB", f"{plugin:.2f} MiB, +{plugin - stock:.2f}",
         "+3 MiB", plugin - stock <= 3)
 
@@ -160,7 +160,7 @@ def tmpfs() -> None:
         job.communicate()
         shell("scancel -p main")
         return float(bool(lost))
-    stock, plugin = map(sum, in_pairs(20, is_lost))
+    stock, plugin = (side.count(1) for side in in_pairs(20, is_lost))
     row("a tmpfs fills the limit: slurmstepd hangs or is killed", f"{stock:.0f} of 20", f"{plugin:.0f} of 20",
         "no worse", plugin <= stock)
 

@@ -13,8 +13,9 @@ from pathlib import Path
 SACCT = r"""#!/bin/sh
 for word; do case $word in --delimiter=*) d=${word#*=} ;; esac; done
 exec awk -v d="$d" 'BEGIN { for (i = 1; i <= 500000; i++) {
-    print i d i d "user" i % 300 d "FAILED" d "n" i % 2000 d "align" d "rule_align [oomwhy job-limit] job reached its " \
-        "8G limit; node=n" i % 2000 " step=0 proc=python3 limit=8G alloc=8G hint=more option=mem try=12G" d "8G" d "1:0" d d
+    comment = "rule_align [oomwhy job-limit] job reached its 8G limit; node=n" i % 2000
+    comment = comment " step=0 proc=python3 limit=8G alloc=8G hint=more option=mem try=12G"
+    print i d i d "user" i % 300 d "FAILED" d "n" i % 2000 d "align" d comment d "8G" d "1:0" d d
     print i ".batch" d i ".batch" d d "OUT_OF_MEMORY" d "n1" d "batch" d d d "0:125" d "8388608K" d } }'
 """
 

@@ -150,7 +150,7 @@ class Site:
 
     def set_limit(self, directory, size):
         if self.platform.cgroup == 2:
-            self.root(f"cd {directory}; echo {size} >memory.max; [ $(cat memory.high) = max ] || echo {size} >memory.high")
+            self.root(f"cd {directory}; echo {size} >memory.max; grep -q max memory.high || echo {size} >memory.high")
         else:  # Memory and swap together may never be the lower of the two.
             self.root(f"cd {directory}; echo -1 >memory.memsw.limit_in_bytes; "
                       f"echo {size} >memory.limit_in_bytes; echo {size} >memory.memsw.limit_in_bytes")

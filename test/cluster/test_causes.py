@@ -38,7 +38,8 @@ def test_many_small(site):
 
 
 def test_sibling(site):
-    job = site.sbatch("-N1 -n2 --mem=200M", "srun --overlap -n1 hog 80 8 other & sleep 3; srun --overlap -n1 hog 300; wait")
+    job = site.sbatch("-N1 -n2 --mem=200M",
+                      "srun --overlap -n1 hog 80 8 other & sleep 3; srun --overlap -n1 hog 300; wait")
     job.assert_explained("job-limit", f"step {job.id}.1", "other steps hold")
     assert "incomplete" not in job.report
 
@@ -211,8 +212,11 @@ def test_heterogeneous_job(site):
     assert job.codes == ["job-limit"] and "60 MiB, as allocated" in job.report
 
 
-@pytest.mark.parametrize("length, ours", [(930, " [oomwhy job-limit] job reached its 40M limit; node=n1 step=0 proc=hog"),
-                                          (1005, " [oomwhy job-limit]"), (1006, "")])
+@pytest.mark.parametrize("length, ours", [
+    (930, " [oomwhy job-limit] job reached its 40M limit; node=n1 step=0 proc=hog"),
+    (1005, " [oomwhy job-limit]"),
+    (1006, ""),
+])
 def test_nearly_full_comment(site, length, ours):
     job = site.srun(f"-w n1 --comment={'x' * length} --mem=40M hog 80")
     assert job.codes == ["job-limit"]
@@ -244,6 +248,18 @@ def test_no_kernel_log(site, request_, script, code):
     job.assert_explained(code, "killed:  a process of")
     assert "hog" not in job.report + job.comment
     assert ("probably" in job.lines[0]) >= (code == "node-memory")
+
+
+def test_no_kernel_log_and_a_nested_limit(site):
+    site.hide_kernel_log()
+    job = site.sbatch("--mem=200M", f"{GATE}; hog 100")
+    pid, _, step = site.at_gate()
+    site.nest(pid, step, "50M")
+    site.open_gate()
+    if site.platform.cgroup == 2:
+        job.assert_explained("nested-limit")
+    else:
+        job.assert_explained("undetermined", "/dev/kmsg: No such file", "not:     job-limit, step-limit, parent-limit")
 
 
 def test_no_kernel_log_still_reports_at_the_kill(site):

@@ -35,9 +35,9 @@ def test_errors(site):
     assert (unknown.status, unknown.stdout) == (3, "") and "knows no job 999999" in unknown.stderr
     assert site.user("oomwhy list --since whenever").status == 4
     assert [site.user(f"oomwhy {typed}").status for typed in ("lsit", "list --by colour", "list --indices")] == [2] * 3
-    site.root("sed 's/^AccountingStorageHost=.*/&\\nAccountingStoragePort=6818/' /etc/slurm/slurm.conf >/tmp/no-db.conf")
+    site.root("sed 's/^AccountingStorageHost=.*/&\\nAccountingStoragePort=6818/' /etc/slurm/slurm.conf >/tmp/nodb")
     for arguments in ("1", "list"):
-        unreachable = site.user(f"SLURM_CONF=/tmp/no-db.conf oomwhy {arguments}")
+        unreachable = site.user(f"SLURM_CONF=/tmp/nodb oomwhy {arguments}")
         assert (unreachable.status, unreachable.stdout) == (4, "") and "sacct failed: " in unreachable.stderr
 
 

@@ -20,7 +20,7 @@ def events(site, path=LOG):
     return [json.loads(line) for line in site.root(f"iconv -f utf-8 -t utf-8 {path}").splitlines()]
 
 
-@pytest.mark.victims("hog", "q\"\ufffd\\")
+@pytest.mark.victims("hog", 'q"\\xff\\', 'q"\ufffd\\')  # As dmesg shows the name, by release.
 def test_events_of_many_steps_and_rotation(logging_site):
     site = logging_site
     site.afterwards("sleep 5")

@@ -16,7 +16,7 @@ def test_limit_is_the_tightest_and_says_whose(site):
                                     "head -c 40M /dev/zero >f; oomwhy limit --available --unit m --json'").wait()
     batch, step = map(json.loads, job.output.splitlines())
     assert (batch["value"], batch["owner"], step["limit_bytes"], step["owner"]) == (500 << 20, "job", 100 << 20, "step")
-    assert 60 <= step["value"] < 70 and step["peak_bytes"] >= 70 << 20  # The tmpfs file counts, the cached one does not.
+    assert 60 <= step["value"] < 70 and step["peak_bytes"] >= 70 << 20  # The tmpfs file counts, the other does not.
 
 
 def test_without_the_plugin(site):

@@ -164,7 +164,7 @@ def test_extern(site):
     job = site.sbatch("--mem=100M", GATE)
     site.at_gate()
     keeper = site.root("pgrep -xf 'sleep 100000000'").split()[0]
-    site.guest.run(f"echo 0 >/proc/self/oom_score_adj; echo $$ >{site.memory_directory(keeper)}/cgroup.procs; exec hog 200")
+    site.guest.run(f"echo $$ >{site.memory_directory(keeper)}/cgroup.procs; exec choom -n 0 hog 200")
     assert site.victims == ["hog"]
     wait_for("the comment", lambda: job.live_comment)
     site.open_gate()
@@ -182,8 +182,8 @@ def test_many_tasks(site):
 def test_wide(site):
     site.afterwards("sleep 5")
     site.root("sdiag -r")
-    job = site.srun(f"-N12 --mem=40M sh -c 'touch x.$SLURM_JOB_ID.$SLURM_NODEID; until [ $(ls x.$SLURM_JOB_ID.* | wc -l) = 12 ]; "
-                    f"do sleep 1; done; exec hog 80'")
+    together = "echo >>up.$SLURM_JOB_ID; until [ $(wc -l <up.$SLURM_JOB_ID) = 12 ]; do sleep 1; done"
+    job = site.srun(f"-N12 --mem=40M sh -c '{together}; exec hog 80'")
     lookups, updates = site.rpc_counts()
     assert sorted(re.findall(r"out of memory on (\w+):", job.report)) == sorted(f"n{n}" for n in range(1, 13))
     assert 1 <= job.report.count("hint:") <= 6

@@ -19,7 +19,7 @@ SCENES = [
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/demo", description="Shows oomwhy on a real Slurm cluster in a guest.")
+    parser = argparse.ArgumentParser(prog="scripts/demo", description="Shows oomwhy on a real Slurm cluster.")
     parser.add_argument("--shell", action="store_true", help="afterwards, stay at a prompt on the cluster")
     arguments = parser.parse_args()
     cluster = Cluster(PLATFORMS[DEFAULT], name="demo")

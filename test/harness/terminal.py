@@ -19,8 +19,8 @@ def open_shell(guest: Guest, user: str) -> None:
     size = shutil.get_terminal_size()
     saved = termios.tcgetattr(sys.stdin)
     with guest.connect("shell") as console:
-        guest.check(f"(setsid -wc sh -c 'stty sane rows {size.lines} cols {size.columns}; TERM=xterm runuser -Pl {user}'"
-                    f" <>/dev/hvc0 >&0 2>&0; echo '{_ENDED.decode()}' >/dev/hvc0) >/dev/null 2>&1 &")
+        login = f"stty sane rows {size.lines} cols {size.columns}; TERM=xterm runuser -Pl {user}"
+        guest.check(f"(setsid -wc sh -c '{login}' <>/dev/hvc0 >&0 2>&0; echo '{_ENDED.decode()}' >/dev/hvc0) &")
         guest.disconnect()  # Leaves the command channel free for other windows.
         tty.setraw(sys.stdin)
         try:

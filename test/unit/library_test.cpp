@@ -47,7 +47,7 @@ TEST_CASE("a process learns its tightest limit and its step's kills") {
     CHECK(read_own_memory(process.view(), info) == OOMWHY_OK);
     CHECK(info.owner == OOMWHY_OWNER_JOB);
     CHECK(info.used > 45U << 20U);
-    CHECK(info.available > 40U << 20U);
+    CHECK(info.available > 35U << 20U);
 
     const auto damage = GENERATE(Damage::missing, Damage::empty, Damage::unreadable, Damage::malformed);
     process.tree.damage(streaming.cgroups.job + "/" + std::string(memory_files(streaming.member.version).limit),

@@ -137,7 +137,7 @@ TEST_CASE("another step's kill is not ours, and its event grows old") {
     const auto start = KillObserver::Clock::now();
     tree.write("/job_1/memory.events.local", "oom 1\n");
     log.add_line(
-        "oom-kill:constraint=CONSTRAINT_MEMCG,oom_memcg=/job_1,task_memcg=/job_1/step_01/user,task=a,pid=5,uid=1");
+        "oom-kill:constraint=CONSTRAINT_MEMCG,nodemask=(null),oom_memcg=/job_1,task_memcg=/job_1/step_01/user,task=a,pid=5,uid=1");
     log.add_line("Memory cgroup out of memory: Killed process 5 (a) total-vm:1kB, anon-rss:1kB");
     CHECK(observer.read_kernel_log() == KillObserver::Sign::nearby);
     CHECK(observer.take_kills(start).empty());

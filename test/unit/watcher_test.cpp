@@ -72,7 +72,7 @@ struct RunningStep {
     void kill(bool logged = true) {
         tree.write("/job_1/memory.events.local", "oom 1\n");
         if (logged)
-            log.add_line("oom-kill:constraint=CONSTRAINT_MEMCG,oom_memcg=/job_1,task_memcg=/job_1/step_0/user/"
+            log.add_line("oom-kill:constraint=CONSTRAINT_MEMCG,nodemask=(null),oom_memcg=/job_1,task_memcg=/job_1/step_0/user/"
                          "task_1,task=hog,pid=501,uid=1");
         tree.write("/job_1/step_0/user/memory.events", "oom 0\noom_kill 1\n");
         if (logged) log.add_line("Memory cgroup out of memory: Killed process 501 (hog) total-vm:1kB, anon-rss:1kB");
