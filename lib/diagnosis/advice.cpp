@@ -92,7 +92,7 @@ Advice advise(const Incident& incident, const StepMemory& memory, const LimitsAt
 
 Bytes round_up_request(Bytes size) {
     for (const std::uint64_t mib :
-         {10U, 20U, 30U, 40U, 50U, 60U, 80U, 100U, 150U, 200U, 300U, 400U, 500U, 600U, 800U}) {
+         {10U, 20U, 30U, 40U, 50U, 60U, 80U, 100U, 150U, 200U, 250U, 300U, 400U, 500U, 600U, 800U}) {
         if (size <= Bytes::mib(mib)) return Bytes::mib(mib);
     }
     Bytes power = Bytes::gib(1);

@@ -161,13 +161,10 @@ def test_stall_when_throttled_but_not_when_streaming(site):
 
 
 @on_v2
-@pytest.mark.victims("cc1plus")
 def test_stall_when_thrashing(site):
-    site.guest.write("/home/demo/big.cpp", "#include <bits/stdc++.h>\n", user="demo")
-    site.guest.write("/home/demo/Makefile", "all: a b c d e f g h\na b c d e f g h:\n\tg++ -c big.cpp -o $@.o\n",
-                     user="demo")
-    site.root("sync; echo 1 >/proc/sys/vm/drop_caches")
-    job = site.sbatch("--mem=100M", "make -j8")
+    site.guest.write("/home/demo/Makefile", "all: a b c d e f g h\na b c d e f g h:\n\tchurn 16 code\n", user="demo")
+    site.root("head -c 24M /dev/zero >~demo/code; sync; echo 1 >/proc/sys/vm/drop_caches")
+    job = site.sbatch("--mem=150M", "make -j8")
     assert_stalls(site, job)
     assert job.cancel().comment.startswith("[oomwhy stalled]")
 
