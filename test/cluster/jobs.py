@@ -68,11 +68,12 @@ class Job:
 
     @functools.cached_property
     def rows(self):
-        """sacct's (state, comment) by job id, once all have ended."""
+        """sacct's (state, comment) by job id, once they and their steps have ended."""
         def ended():
-            listed = self.site.root(f"sacct -aXnP -S 2000-01-01 --name {self.name} -o jobid,state,comment")
+            listed = self.site.root(f"sacct -anP -S 2000-01-01 --name {self.name} -o jobid,state,comment")
             rows = {row[0]: tuple(row[1:]) for row in (line.split("|", 2) for line in listed.splitlines())}
-            return all(state not in ("PENDING", "RUNNING", "REQUEUED") for state, _ in rows.values()) and rows
+            if all(state not in ("PENDING", "RUNNING", "REQUEUED") for state, _ in rows.values()):
+                return {job: row for job, row in rows.items() if "." not in job}
         if not self.result:
             self.wait()
         return wait_for("the end of the job in accounting", ended)

@@ -4,7 +4,7 @@ import re
 import pytest
 from jobs import GATE, wait_for
 
-MANY_SMALL = "hog 20 30 parent & sleep 1; for i in $(seq 12); do hog 7 4 worker & done; wait"
+MANY_SMALL = "hog 20 999 parent & p=$!; sleep 1; for i in $(seq 12); do hog 7 999 worker & done; wait $p"
 on_v2 = pytest.mark.only(lambda platform: platform.cgroup == 2, "v1 neither throttles nor measures pressure")
 throttling = pytest.mark.config(cgroup={"AllowedRAMSpace": "150"})
 
@@ -39,7 +39,8 @@ def test_many_small(site):
 
 def test_sibling(site):
     job = site.sbatch("-N1 -n2 --mem=200M",
-                      "srun --overlap -n1 hog 80 8 other & sleep 3; srun --overlap -n1 hog 300; wait")
+                      "s='srun --overlap -n1 --mem=0'; $s hog 80 999 other & "
+                      "until [ $(ps -C other -o rss= || echo 0) -gt 81920 ]; do sleep 0.5; done; $s hog 300")
     job.assert_explained("job-limit", f"step {job.id}.1", "other steps hold")
     assert "incomplete" not in job.report
 
@@ -51,11 +52,10 @@ def test_second_node(site):
 
 
 def test_uneven_nodes(site):
-    site.user("printf 'n1\\nn2\\nn2\\nn2\\n' >hosts")
-    job = site.srun("-n4 -m arbitrary --mem-per-cpu=50M sh -c '[ $SLURM_LOCALID != 0 ] || exec hog 300'",
-                    before="export SLURM_HOSTFILE=hosts")
-    limits = dict(re.findall(r"on (n\d): job \d+ reached its (\d+) MiB", job.report))
-    assert sorted(limits) == ["n1", "n2"] and sorted(limits.values()) == ["150", "50"]
+    site.sbatch("-w n1 -c7", GATE)  # Leaves one CPU there.
+    site.at_gate()
+    job = site.srun("-N2 -n4 --mem-per-cpu=50M sh -c '[ $SLURM_LOCALID != 0 ] || exec hog 300'")
+    assert dict(re.findall(r"on (n\d): job \d+ reached its (\d+) MiB", job.report)) == {"n1": "50", "n2": "150"}
     assert job.report.count("not checked" if site.platform.slurm == "20.11" else "as allocated") == 2
     assert job.report.count("try --mem-per-cpu=80M") == 2
     assert "mismatch" not in job.log and job.comment.count("[oomwhy job-limit]") == 1
