@@ -28,16 +28,17 @@ bool take_if_due(std::optional<Monitor::Clock::time_point>& timer, Monitor::Cloc
     return true;
 }
 
-std::optional<Membership> membership_of(const TaskStart& task) {
-    return task.membership ? parse_membership(*task.membership) : std::nullopt;
+std::optional<Membership> membership_in(const Reading<std::string>& text) {
+    return text ? parse_membership(*text) : std::nullopt;
 }
 
 } // namespace
 
 Monitor::Monitor(const Step& step, Reporter& reporter, Reserve& reserve, const Reading<MarkChannel>& marks,
                  NodeFiles node, const TaskStart& first_task)
-    : step_(step), reporter_(reporter), reserve_(reserve), marks_(marks), no_kill_until_(marks::now()) {
-    const auto member = membership_of(first_task);
+    : step_(step), reporter_(reporter), reserve_(reserve), marks_(marks), own_membership_(node.own_membership),
+      no_kill_until_(marks::now()) {
+    const auto member = membership_in(first_task.membership);
     const auto located = member ? locate_step(*member) : std::nullopt;
     const auto mountinfo = read_file(node.mountinfo);
     const auto mount = member && mountinfo ? find_mount(*mountinfo, *member) : std::nullopt;
@@ -71,14 +72,15 @@ void Monitor::prepare() {
     const StepMemory limits = read_limits();
     reporter_.set_limits_at_start({limits.job.limit, limits.step.limit});
     if (cgroups_) {
-        headroom_ = Headroom(*source_, *cgroups_);
+        const auto own = membership_in(read_file(own_membership_));
+        headroom_ = Headroom(*source_, *cgroups_, own ? own->path : cgroups_->step);
         for (const auto& limit : {limits.job.limit, limits.step.limit, read_throttle(*source_, cgroups_->tasks)}) {
             if (limit) least_limit_ = std::min(least_limit_, *limit);
         }
     }
     if (!reserve_.is_spent() && headroom_.at_least(safe_room + Reserve::size)) {
         touch_working_memory();
-        if (!least_limit_.is_unlimited()) reserve_.acquire();
+        if (headroom_.is_limited()) reserve_.acquire();
     }
     if (reporter_.audits_when_healthy()) {
         reporter_.ask_for_allocation_if_needed();
@@ -88,7 +90,7 @@ void Monitor::prepare() {
 
 void Monitor::add_task(const TaskStart& task) {
     if (!task.slot) return;
-    const auto member = membership_of(task);
+    const auto member = membership_in(task.membership);
     tasks_[*task.slot] = {task.rank, task.pid, member ? member->path : ""};
     observer_->add_task(task.pid);
 }
@@ -119,7 +121,10 @@ void Monitor::wake(const Descriptors& polled, bool at_once) {
     if (take_if_due(look_again_at_, now)) sign = std::max(sign, Sign::nearby);
     const bool events_changed = polled[step_events].revents != 0 || polled[job_events].revents != 0;
     if (events_changed || polled[notification].revents != 0) sign = std::max(sign, observer_->read_alarms());
-    if (polled[notification].revents != 0) look_again_at_ = now + 500ms; // It comes before the kill is counted.
+    if (polled[notification].revents != 0) { // It comes before the kill is counted.
+        if (!has_log) std::this_thread::sleep_for(100ms);
+        look_again_at_ = now + 500ms;
+    }
     if (events_changed) {
         rearm_events_at_ = now + (has_log ? events_pause : events_pause_without_log);
         if (!sample_at_ && !stall_reported_) sample_at_ = now + StallDetector::sample_interval;

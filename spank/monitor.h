@@ -13,6 +13,7 @@ namespace oomwhy {
 struct NodeFiles {
     Reading<Descriptor> kernel_log;
     std::string mountinfo = "/proc/self/mountinfo";
+    std::string own_membership = "/proc/self/cgroup";
 };
 
 // Decides when it is safe and worthwhile to look at the step, and takes what it finds to the reporter.
@@ -59,6 +60,7 @@ private:
     Reporter& reporter_;
     Reserve& reserve_;
     const Reading<MarkChannel>& marks_;
+    std::string own_membership_;
 
     std::unique_ptr<CgroupSource> source_;
     Reading<StepCgroups> cgroups_;

@@ -4,21 +4,14 @@
 
 namespace oomwhy {
 
-Headroom::Headroom(const CgroupSource& source, const StepCgroups& cgroups) {
+Headroom::Headroom(const CgroupSource& source, const StepCgroups& cgroups, const std::string& own_cgroup) {
     const MemoryFileNames& files = memory_files(source.version());
-    const auto watch = [&](const std::string& cgroup) {
+    for (const std::string& cgroup : ancestors_of(own_cgroup + "/.")) {
+        if (const auto limit = read_limit(source, cgroup); !limit || limit->is_unlimited()) continue;
         gauges_.push_back({HeldFile(source.path_of(cgroup, files.limit)), HeldFile(source.path_of(cgroup, files.usage)),
                            HeldFile(source.path_of(cgroup, "memory.stat"))});
-    };
-    watch(cgroups.job);
-    if (source.version() == CgroupVersion::v1) {
-        watch(cgroups.step); // slurmstepd is inside the step's limit too.
-    } else {
-        population_ = HeldFile(source.path_of(cgroups.tasks, "cgroup.events"));
     }
-    for (const std::string& ancestor : ancestors_of(cgroups.job)) {
-        if (const auto limit = read_limit(source, ancestor); limit && !limit->is_unlimited()) watch(ancestor);
-    }
+    if (source.version() == CgroupVersion::v2) population_ = HeldFile(source.path_of(cgroups.tasks, "cgroup.events"));
 }
 
 bool Headroom::at_least(Bytes wanted) const {

@@ -9,11 +9,14 @@ namespace oomwhy {
 class Headroom {
 public:
     Headroom() = default;
-    Headroom(const CgroupSource& source, const StepCgroups& cgroups);
+    // `own_cgroup` is slurmstepd's: which limits it is under differs between releases.
+    Headroom(const CgroupSource& source, const StepCgroups& cgroups, const std::string& own_cgroup);
+
+    bool is_limited() const { return !gauges_.empty(); }
 
     // Clean file cache counts as room. Limits that cannot be read are left out.
     bool at_least(Bytes wanted) const;
-    // What the job uses apart from file cache.
+    // What is used under the nearest limit, apart from file cache.
     std::optional<Bytes> unreclaimable() const;
     // Whether the step is known to have no process left (v2).
     bool tasks_are_gone() const;
@@ -23,7 +26,7 @@ private:
         HeldFile limit, usage, stat;
     };
 
-    std::vector<Gauge> gauges_; // The job's comes first.
+    std::vector<Gauge> gauges_; // The nearest comes first.
     HeldFile population_;
 };
 

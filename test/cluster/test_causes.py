@@ -4,7 +4,7 @@ import re
 import pytest
 from jobs import GATE, wait_for
 
-MANY_SMALL = "hog 20 999 parent & p=$!; sleep 1; for i in $(seq 12); do hog 7 999 worker & done; wait $p"
+MANY_SMALL = "hog 20 999 parent & p=$!; for i in $(seq 12); do sleep 0.2; hog 7 999 worker & done; wait $p"
 on_v2 = pytest.mark.only(lambda platform: platform.cgroup == 2, "v1 neither throttles nor measures pressure")
 throttling = pytest.mark.config(cgroup={"AllowedRAMSpace": "150"})
 

@@ -69,6 +69,7 @@ def test_full_tmpfs_spares_the_script_that_goes_on(site):
     assert site.victims == ["filler"]
 
 
+@pytest.mark.victims("hog", "cat")  # Linux 7.2 may also kill what allocates while hog dies, plugin or not.
 def test_kill_while_file_cache_fills_the_limit(site):
     site.root("head -c 200M /dev/zero >/var/tmp/big; sync; echo 1 >/proc/sys/vm/drop_caches")
     site.afterwards("rm /var/tmp/big")

@@ -12,7 +12,7 @@ from . import host
 HERE = Path(__file__).parent
 PACKAGES = """
     slurmd slurmctld slurmdbd slurm-client slurm-wlm-basic-plugins munge mariadb-server
-    systemd-sysv dbus udev kmod linux-image-cloud-amd64 initramfs-tools zstd iproute2 procps
+    systemd-sysv dbus udev kmod linux-image-cloud-amd64 initramfs-tools zstd iproute2 procps mount
     g++ make cmake pkg-config libslurm-dev libcgroup-dev libfmt-dev catch2 dpkg-dev file rpm
     python3 numactl logrotate default-jre-headless
 """.split()

@@ -136,8 +136,8 @@ TEST_CASE("another step's kill is not ours, and its event grows old") {
     KillObserver observer(log.take_reader(), &source, v2_step);
     const auto start = KillObserver::Clock::now();
     tree.write("/job_1/memory.events.local", "oom 1\n");
-    log.add_line(
-        "oom-kill:constraint=CONSTRAINT_MEMCG,nodemask=(null),oom_memcg=/job_1,task_memcg=/job_1/step_01/user,task=a,pid=5,uid=1");
+    log.add_line("oom-kill:constraint=CONSTRAINT_MEMCG,nodemask=(null),oom_memcg=/job_1,task_memcg=/job_1/step_01/"
+                 "user,task=a,pid=5,uid=1");
     log.add_line("Memory cgroup out of memory: Killed process 5 (a) total-vm:1kB, anon-rss:1kB");
     CHECK(observer.read_kernel_log() == KillObserver::Sign::nearby);
     CHECK(observer.take_kills(start).empty());
@@ -154,7 +154,9 @@ TEST_CASE("clean file cache is room, and dirty cache is not") {
     const Tree tree({{"/job_1/memory.limit_in_bytes", "100000000\n"},
                      {"/job_1/memory.usage_in_bytes", "100000000\n"},
                      {"/job_1/memory.stat", ""}});
-    const Headroom headroom(CgroupSource(CgroupVersion::v1, {tree.root()}), v1_step);
+    const CgroupSource source(CgroupVersion::v1, {tree.root()});
+    CHECK(!Headroom(source, v1_step, "/system.slice").is_limited()); // 20.11 leaves slurmstepd outside the job.
+    const Headroom headroom(source, v1_step, v1_step.step);
     const std::string stat =
         "total_rss 1\ntotal_shmem 0\ntotal_inactive_file 9000000\ntotal_active_file 0\ntotal_writeback 0\n";
     tree.write("/job_1/memory.stat", stat + "total_dirty 0\n");

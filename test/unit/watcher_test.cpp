@@ -46,6 +46,7 @@ private:
 
 struct RunningStep {
     Tree tree{{{"/job_1/memory.max", "104857600\n"},
+               {"/cgroup", "0::/job_1/step_0/slurm\n"},
                {"/job_1/memory.current", "000000001\n"},
                {"/job_1/memory.events.local", "oom 0\n"},
                {"/job_1/step_0/user/memory.max", "104857600\n"},
@@ -53,7 +54,7 @@ struct RunningStep {
                {"/job_1/step_0/user/memory.events", "oom 0\noom_kill 0\n"}}};
     FakeKernelLog log;
     std::shared_ptr<FakeSlurm> slurm = std::make_shared<FakeSlurm>();
-    Watcher watcher{describe(), slurm, {log.take_reader(), tree.root() + "/mountinfo"}};
+    Watcher watcher{describe(), slurm, {log.take_reader(), tree.root() + "/mountinfo", tree.root() + "/cgroup"}};
 
     RunningStep() {
         tree.write("/mountinfo", "1 2 0:3 / " + tree.root() + " rw - cgroup2 none rw\n");
@@ -72,8 +73,9 @@ struct RunningStep {
     void kill(bool logged = true) {
         tree.write("/job_1/memory.events.local", "oom 1\n");
         if (logged)
-            log.add_line("oom-kill:constraint=CONSTRAINT_MEMCG,nodemask=(null),oom_memcg=/job_1,task_memcg=/job_1/step_0/user/"
-                         "task_1,task=hog,pid=501,uid=1");
+            log.add_line(
+                "oom-kill:constraint=CONSTRAINT_MEMCG,nodemask=(null),oom_memcg=/job_1,task_memcg=/job_1/step_0/user/"
+                "task_1,task=hog,pid=501,uid=1");
         tree.write("/job_1/step_0/user/memory.events", "oom 0\noom_kill 1\n");
         if (logged) log.add_line("Memory cgroup out of memory: Killed process 501 (hog) total-vm:1kB, anon-rss:1kB");
     }
