@@ -56,6 +56,16 @@ std::optional<Bytes> address_space(spank_t spank) {
     return count ? std::optional(Bytes(*count)) : std::nullopt;
 }
 
+// The extern step has no task. 20.11 leaves slurmstepd outside it too, but not the child that holds it open.
+Reading<std::string> extern_membership() {
+    auto own = read_file("/proc/self/cgroup");
+    if (const auto member = own ? parse_membership(*own) : std::nullopt; member && locate_step(*member)) return own;
+    const std::string children = read_file("/proc/thread-self/children").optional().value_or("");
+    std::string_view rest = children;
+    const auto child = parse_integer(take_word(rest));
+    return child ? read_file("/proc/" + std::to_string(*child) + "/cgroup") : own;
+}
+
 Allocation describe_allocation(spank_t spank) {
     Allocation allocation;
     allocation.release = slurm_release();
@@ -107,7 +117,7 @@ std::uint32_t task_slot(spank_t spank) {
 
 TaskStart describe_task_start(spank_t spank) {
     const auto pid = item<pid_t>(spank, S_TASK_PID);
-    if (!pid) return {std::nullopt, 0, 0, read_file("/proc/self/cgroup")};
+    if (!pid) return {std::nullopt, 0, 0, extern_membership()};
     return {task_slot(spank), required_item<std::uint32_t>(spank, S_TASK_GLOBAL_ID), *pid,
             read_file("/proc/" + std::to_string(*pid) + "/cgroup")};
 }

@@ -46,16 +46,14 @@ Finding check_doubled_limit(const SlurmConfig& config, const std::vector<Node>& 
     if (!release) return Finding::skipped("doubled-limit", "scontrol does not show Slurm's version");
     const bool has_threads =
         std::any_of(nodes.begin(), nodes.end(), [](const Node& node) { return node.threads_per_core > 1; });
-    const bool by_core = config.lists("SelectTypeParameters", "CR_Core_Memory") ||
-                         config.lists("SelectTypeParameters", "CR_Socket_Memory");
-    if (!release->doubles_limits() || !has_threads || !by_core) {
+    if (!release->doubles_limits() || !has_threads) {
         return Finding::ok("doubled-limit", "this cluster is not open to the doubled limits of Slurm's ticket 11148");
     }
     return Finding::problem(
         "doubled-limit",
         "with --mem-per-cpu and --threads-per-core, Slurm before 20.11.6 can set a limit of twice the "
         "allocation (its ticket 11148)",
-        "upgrade Slurm, or set SelectTypeParameters=CR_CPU_Memory in slurm.conf");
+        "upgrade Slurm, or give the nodes ThreadsPerCore=1 in slurm.conf");
 }
 
 Finding check_real_memory(const Node& node, Bytes ram) {

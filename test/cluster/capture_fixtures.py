@@ -65,7 +65,7 @@ CASES = {
 }
 
 
-@pytest.mark.victims("hog", "parent", "worker")
+@pytest.mark.victims("hog", "parent", "worker", "srun")
 @pytest.mark.parametrize("case", CASES)
 def test_capture(site, case):
     request, command = CASES[case]

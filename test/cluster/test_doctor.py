@@ -100,8 +100,8 @@ def test_settings(site):
 @pytest.mark.config(slurm={"SelectTypeParameters": "CR_Core_Memory"},
                     node="Sockets=1 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=8000")
 def test_doubled_limit(site):
-    assert "CR_CPU_Memory" in problems(site)["doubled-limit"]
-    site.cluster.configure(node="Sockets=1 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=1500")
+    assert "ThreadsPerCore=1" in problems(site)["doubled-limit"]
+    site.cluster.configure({"SelectTypeParameters": "CR_Core_Memory"}, node=HONEST_NODE)
     assert problems(site) == {}
     job = site.sbatch("--mem-per-cpu=100M -n1 -c1 --threads-per-core=1", "true").wait()
     assert "mismatch" not in job.log
