@@ -59,7 +59,9 @@ class Job:
         return self
 
     def wait(self, seconds=120):
-        wait_for("the job's end", lambda: not self.site.root(f"squeue -h -n {self.name}"), seconds)
+        # While the node runs out of memory, the controller may not answer.
+        command = f"squeue -h -n {self.name} || echo no answer"
+        wait_for("the job's end", lambda: not self.site.root(command), seconds)
         return self
 
     def cancel(self):

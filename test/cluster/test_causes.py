@@ -241,7 +241,7 @@ def test_hostile_name(site, name, shown, reduced):
 ])
 def test_no_kernel_log(site, request_, script, code):
     site.hide_kernel_log()
-    job = site.sbatch(request_, script)
+    job = site.sbatch(request_, script).wait_for_output("hint:", seconds=180)
     job.assert_explained(code, "killed:  a process of")
     assert "hog" not in job.report + job.comment
     assert ("probably" in job.lines[0]) >= (code == "node-memory")
