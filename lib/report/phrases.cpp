@@ -86,7 +86,7 @@ std::string swap_phrase(const SwapAudit& swap) {
     if (swap.allowed.is_unlimited()) {
         return swap.site_percent ? "not limited, despite ConstrainSwapSpace=yes" : "not limited";
     }
-    const std::string allowed = format("up to {} on top of the limit", exact_size(swap.allowed));
+    std::string allowed = format("up to {} on top of the limit", exact_size(swap.allowed));
     if (!swap.site_percent) return allowed;
     if (!swap.excessive) return format("{} (AllowedSwapSpace={:g}%)", allowed, *swap.site_percent);
     return format("{}, more than AllowedSwapSpace={:g}% gives{}", allowed, *swap.site_percent,

@@ -52,10 +52,8 @@ def test_second_node(site):
 
 
 def test_uneven_nodes(site):
-    site.sbatch("-w n1 -c7", GATE)  # Leaves one CPU there.
-    site.at_gate()
-    job = site.srun("-N2 -n4 --mem-per-cpu=50M sh -c '[ $SLURM_LOCALID != 0 ] || exec hog 300'")
-    assert dict(re.findall(r"on (n\d): job \d+ reached its (\d+) MiB", job.report)) == {"n1": "50", "n2": "150"}
+    job = site.srun("-N2 -n3 --mem-per-cpu=50M sh -c '[ $SLURM_LOCALID != 0 ] || exec hog 300'")
+    assert dict(re.findall(r"on (n\d): job \d+ reached its (\d+) MiB", job.report)) == {"n1": "100", "n2": "50"}
     assert job.report.count("not checked" if site.platform.slurm == "20.11" else "as allocated") == 2
     assert job.report.count("try --mem-per-cpu=80M") == 2
     assert "mismatch" not in job.log and job.comment.count("[oomwhy job-limit]") == 1

@@ -24,7 +24,7 @@ def test_explains_a_job_while_it_runs_and_afterwards(site):
 
 
 def test_jobs_with_no_record(site):
-    healthy, quiet = site.srun("true"), site.srun("--oomwhy-comment=off --mem=40M hog 80")
+    healthy, quiet = site.srun("true"), site.sbatch("--oomwhy-comment=off --mem=40M", "srun hog 80")
     assert healthy.comment == quiet.comment == ""
     assert "most likely it never ran out" in oomwhy(site, healthy.id)
     assert "OUT_OF_MEMORY in step 0" in oomwhy(site, quiet.id) and "comment was off" in oomwhy(site, quiet.id)
