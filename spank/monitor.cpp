@@ -18,7 +18,7 @@ constexpr Bytes least_room = Bytes(Reserve::size.count() / 4);
 // memory.events changes all the time while file cache fills the limit, so it is left alone for a while after each
 // change: briefly if it is the only way to hear of a kill.
 constexpr auto events_pause_without_log = 500ms;
-constexpr auto events_pause = StallDetector::sample_interval;
+constexpr auto pause_while_streaming = 15s;
 
 enum Slot { kernel_log, notification, step_events, job_events };
 
@@ -126,8 +126,9 @@ void Monitor::wake(const Descriptors& polled, bool at_once) {
         look_again_at_ = now + 500ms;
     }
     if (events_changed) {
-        rearm_events_at_ = now + (has_log ? events_pause : events_pause_without_log);
-        if (!sample_at_ && !stall_reported_) sample_at_ = now + StallDetector::sample_interval;
+        const auto pause = is_streaming_ ? pause_while_streaming : StallDetector::sample_interval;
+        rearm_events_at_ = now + (has_log ? pause : events_pause_without_log);
+        if (!sample_at_ && !stall_reported_) sample_at_ = now + pause;
     }
 
     if (sign != Sign::none) look(sign);
@@ -174,7 +175,8 @@ void Monitor::look(Sign sign) {
 
 void Monitor::sample_for_stall(Clock::time_point now) {
     // A job that streams files ends here, having opened nothing.
-    if (!cgroups_ || headroom_.unreclaimable() < least_limit_.percent(50)) {
+    is_streaming_ = headroom_.unreclaimable() < least_limit_.percent(50);
+    if (!cgroups_ || is_streaming_) {
         stall_ = {};
         return;
     }

@@ -73,6 +73,7 @@ private:
     std::optional<Clock::time_point> rearm_events_at_, look_again_at_, sample_at_, send_comment_at_;
     StallDetector stall_;
     Bytes least_limit_ = Bytes::unlimited();
+    bool is_streaming_ = false;
     bool stall_reported_ = false;
 };
 

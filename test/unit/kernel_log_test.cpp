@@ -70,7 +70,8 @@ TEST_CASE("parts of one report are never given to another kill") {
         CHECK(!log.summary_and_killed().snapshot);
     }
     SECTION("a kill whose own report was rate-limited") {
-        log.add("oom-kill:constraint=CONSTRAINT_MEMCG,nodemask=(null),oom_memcg=/job_1,task_memcg=/job_1,task=hog,pid=9,uid=1000");
+        log.add("oom-kill:constraint=CONSTRAINT_MEMCG,nodemask=(null),oom_memcg=/job_1,task_memcg=/"
+                "job_1,task=hog,pid=9,uid=1000");
         const KernelKill kill = log.killed().value();
         CHECK(!kill.snapshot);
         CHECK(kill.victim_cgroup.empty());
