@@ -131,6 +131,12 @@ class Site:
                          user=user)
         return Job(self, name)
 
+    def sbatch_and_keep_still(self, arguments, command, then="true"):
+        """Returns once `command` has ended. Polling a node that is running out would keep it thrashing."""
+        job = self.sbatch(arguments, f"{command}; echo >gate; {then}")
+        self.root("read _ <~demo/gate", timeout=300)
+        return job
+
     def at_gate(self):
         """Waits for a job to reach GATE, and returns its pid and the directories of its job's and step's limits."""
         pid = wait_for("the job's start", lambda: self.guest.run("cat ~demo/gate.pid").stdout.strip())

@@ -239,7 +239,7 @@ def test_hostile_name(site, name, shown, reduced):
 ])
 def test_no_kernel_log(site, request_, script, code):
     site.hide_kernel_log()
-    job = site.sbatch(request_, script).wait_for_output("hint:", seconds=180)
+    job = site.sbatch_and_keep_still(request_, script)
     job.assert_explained(code, "killed:  a process of")
     assert "hog" not in job.report + job.comment
     assert ("probably" in job.lines[0]) >= (code == "node-memory")

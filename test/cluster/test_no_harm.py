@@ -28,7 +28,7 @@ def test_hang_until_time_limit(site):
 
 
 def test_node_wide_kill_is_reported_while_the_job_runs(site):
-    job = site.sbatch("--mem=3500M", "hog 3000; sleep 999").wait_for_output("hint:", seconds=180)
+    job = site.sbatch_and_keep_still("--mem=3500M", "hog 3000", then="sleep 999").wait_for_output("hint:")
     wait_for("the comment", lambda: job.live_comment)
     job.cancel().assert_explained("node-memory")
 
