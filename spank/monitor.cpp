@@ -20,6 +20,10 @@ constexpr Bytes least_room = Bytes(Reserve::size.count() / 4);
 constexpr auto events_pause_without_log = 500ms;
 constexpr auto pause_while_streaming = 15s;
 
+// When kills follow each other, a look at one can meet the next. So they are looked at together, once they stop.
+constexpr auto storm_gap = 2s;
+constexpr auto longest_storm_wait = 30s;
+
 enum Slot { kernel_log, notification, step_events, job_events };
 
 bool take_if_due(std::optional<Monitor::Clock::time_point>& timer, Monitor::Clock::time_point now) {
@@ -105,7 +109,7 @@ Monitor::Descriptors Monitor::descriptors() const {
 
 std::optional<Monitor::Clock::time_point> Monitor::next_timer() const {
     std::optional<Clock::time_point> next;
-    for (const auto& timer : {rearm_events_at_, look_again_at_, sample_at_, send_comment_at_}) {
+    for (const auto& timer : {rearm_events_at_, storm_ends_at_, look_again_at_, sample_at_, send_comment_at_}) {
         if (timer && (!next || *timer < *next)) next = timer;
     }
     return next;
@@ -131,8 +135,13 @@ void Monitor::wake(const Descriptors& polled, bool at_once) {
         if (!sample_at_ && !stall_reported_) sample_at_ = now + pause;
     }
 
-    if (sign != Sign::none) look(sign);
-    if (take_if_due(sample_at_, now) && sign == Sign::none) sample_for_stall(now);
+    if (sign != Sign::none && (storm_ends_at_ || now < last_kill_at_ + storm_gap)) {
+        storm_ends_at_ = std::min(now + storm_gap, last_kill_at_ + longest_storm_wait);
+    } else if (sign != Sign::none) {
+        look(sign);
+    }
+    if (storm_ends_at_ && *storm_ends_at_ <= now) look(Sign::here);
+    if (take_if_due(sample_at_, now) && sign == Sign::none && !storm_ends_at_) sample_for_stall(now);
     if (take_if_due(send_comment_at_, now) && headroom_.at_least(safe_room)) reporter_.send_comment();
     if (reporter_.has_unsent_comment() && !send_comment_at_) send_comment_at_ = Clock::now() + 1s;
 }
@@ -160,16 +169,19 @@ void Monitor::look(Sign sign) {
     if (!has_room && sign == Sign::nearby) return; // Another step's affair.
     if (!has_room) has_room = spend_reserve_for_room();
 
+    const bool is_late = std::exchange(storm_ends_at_, std::nullopt).has_value();
     for (KillEvidence& evidence : observer_->take_kills(Clock::now())) {
         if (!cgroups_) evidence.memory = without_cgroups_;
         auto incident = diagnose_kill(evidence, reporter_.allocation());
         if (!incident) continue;
         complete(*incident);
+        if (is_late) incident->time.reset();
         if (const auto slot = slot_of_victim(evidence.record)) {
             incident->task = tasks_.at(*slot).rank;
-            if (marks_) incident->mark = marks_->read(*slot, time);
+            if (marks_ && !is_late) incident->mark = marks_->read(*slot, time);
         }
         reporter_.report(*incident, evidence.memory, has_room);
+        last_kill_at_ = Clock::now();
     }
 }
 

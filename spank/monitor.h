@@ -70,7 +70,8 @@ private:
     std::map<std::uint32_t, Task> tasks_;
 
     std::uint64_t no_kill_until_ = 0;
-    std::optional<Clock::time_point> rearm_events_at_, look_again_at_, sample_at_, send_comment_at_;
+    Clock::time_point last_kill_at_;
+    std::optional<Clock::time_point> rearm_events_at_, storm_ends_at_, look_again_at_, sample_at_, send_comment_at_;
     StallDetector stall_;
     Bytes least_limit_ = Bytes::unlimited();
     bool is_streaming_ = false;
