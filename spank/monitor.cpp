@@ -122,12 +122,11 @@ void Monitor::wake(const Descriptors& polled, bool at_once) {
     take_if_due(rearm_events_at_, now);
 
     Sign sign = polled[kernel_log].revents != 0 ? observer_->read_kernel_log() : Sign::none;
-    if (take_if_due(look_again_at_, now)) sign = std::max(sign, Sign::nearby);
     const bool events_changed = polled[step_events].revents != 0 || polled[job_events].revents != 0;
     if (events_changed || polled[notification].revents != 0) sign = std::max(sign, observer_->read_alarms());
-    if (polled[notification].revents != 0) { // It comes before the kill is counted.
-        if (!has_log) std::this_thread::sleep_for(100ms);
-        look_again_at_ = now + 500ms;
+    if (polled[notification].revents != 0 && !has_log) { // It comes before the kill is counted.
+        std::this_thread::sleep_for(100ms);
+        look_again_at_ = now + storm_gap;
     }
     if (events_changed) {
         const auto pause = is_streaming_ ? pause_while_streaming : StallDetector::sample_interval;
@@ -135,15 +134,22 @@ void Monitor::wake(const Descriptors& polled, bool at_once) {
         if (!sample_at_ && !stall_reported_) sample_at_ = now + pause;
     }
 
-    if (sign != Sign::none && (storm_ends_at_ || now < last_kill_at_ + storm_gap)) {
-        storm_ends_at_ = std::min(now + storm_gap, last_kill_at_ + longest_storm_wait);
-    } else if (sign != Sign::none) {
-        look(sign);
-    }
-    if (storm_ends_at_ && *storm_ends_at_ <= now) look(Sign::here);
-    if (take_if_due(sample_at_, now) && sign == Sign::none && !storm_ends_at_) sample_for_stall(now);
+    look_when_calm(sign, now);
+    if (take_if_due(sample_at_, now) && sign == Sign::none && !storm_ends_at_ && !look_again_at_) sample_for_stall(now);
     if (take_if_due(send_comment_at_, now) && headroom_.at_least(safe_room)) reporter_.send_comment();
     if (reporter_.has_unsent_comment() && !send_comment_at_) send_comment_at_ = Clock::now() + 1s;
+}
+
+void Monitor::look_when_calm(Sign sign, Clock::time_point now) {
+    if (sign != Sign::none && (storm_ends_at_ || now < last_kill_at_ + storm_gap)) {
+        storm_ends_at_ = std::min(now + storm_gap, last_kill_at_ + longest_storm_wait);
+    } else if (sign == Sign::here) {
+        look(sign);
+    } else if (sign == Sign::nearby) {
+        look_again_at_ = now + storm_gap; // Another step's kills can be a storm too.
+    }
+    if (storm_ends_at_ && *storm_ends_at_ <= now) look(Sign::here);
+    if (take_if_due(look_again_at_, now) && !storm_ends_at_) look(Sign::nearby);
 }
 
 bool Monitor::wait_for_room() {

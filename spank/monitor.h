@@ -48,6 +48,7 @@ private:
         bool running = true;
     };
 
+    void look_when_calm(Sign sign, Clock::time_point now);
     bool wait_for_room();
     bool spend_reserve_for_room();
     void look(Sign sign);

@@ -61,6 +61,7 @@ KillObserver::Sign KillObserver::read_kernel_log() {
             if (!kill) continue;
             ++kill_lines_;
             const Sign found = sign_of(*kill);
+            other_step_had_kill_ = other_step_had_kill_ || found == Sign::nearby;
             sign = std::max(sign, kill->victim_cgroup.empty() ? Sign::here : found); // Unplaced: the counter decides.
             if (records_.size() >= most_snapshots) kill->snapshot.reset();
             if (found == Sign::here && records_.size() < most_records) records_.push_back(std::move(*kill));
@@ -89,8 +90,10 @@ KillObserver::Sign KillObserver::Events::refresh() {
 KillObserver::Sign KillObserver::read_alarms() {
     if (!ooms_) return Sign::none;
     if (ooms_->take_notifications()) return kernel_log_ ? Sign::nearby : Sign::here;
-    const Sign job = std::min(job_events_.refresh(), Sign::nearby);
-    return std::max(step_events_.refresh(), job);
+    const Sign job = job_events_.refresh();
+    const Sign step = step_events_.refresh();
+    other_step_had_kill_ = other_step_had_kill_ || (job == Sign::here && step != Sign::here);
+    return std::max(step, std::min(job, Sign::nearby));
 }
 
 // The counter rises just before the kernel names the victim: read both until they tell of the same kills.
@@ -115,7 +118,8 @@ void KillObserver::add_ooms(KillEvidence& evidence, Clock::time_point now) {
     if (now - ooms_last_changed_ > oom_lifetime) ooms_baseline_ = ooms_last_;
     const OomCounts totals = ooms_->totals();
     evidence.ooms = rise_between(ooms_baseline_, totals);
-    evidence.ooms_may_be_old = any_rose(rise_between(ooms_baseline_, ooms_last_));
+    evidence.ooms_may_be_old =
+        std::exchange(other_step_had_kill_, false) || any_rose(rise_between(ooms_baseline_, ooms_last_));
     if (any_rose(rise_between(ooms_last_, totals))) ooms_last_changed_ = now;
     ooms_last_ = totals;
 }

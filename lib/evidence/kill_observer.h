@@ -62,6 +62,7 @@ private:
     OomCounts ooms_baseline_, ooms_last_;
     Clock::time_point ooms_last_changed_;
     Events step_events_, job_events_;
+    bool other_step_had_kill_ = false; // Since the counters were last read.
 };
 
 } // namespace oomwhy

@@ -44,7 +44,7 @@ def test_contained(site):
 def test_storm(site, run):
     site.afterwards(f"sleep {5 * (run == 7)}")  # Until the kernel logs whole reports again.
     job = site.srun("--mem=40M sh -c 'for i in $(seq 25); do hog 80; done; echo survived'")
-    assert site.victims == ["hog"] * 25
+    assert site.victims == ["hog"] * 25, re.findall(r"\S+ invoked oom-killer|Killed process \d+ \S+", site.kernel_log)
     assert job.result.stdout == "survived\n"
     job.assert_explained("job-limit", "in all, 25 processes")
     assert len(job.report) < 2048
