@@ -27,6 +27,8 @@ def main() -> int:
                                        "python3 /usr/src/test/bench/native.py /mnt/stage/usr")
                 rows = (work / "log").read_text()
             else:
+                # Slurm's own accounting reads every task at each one's exit, which takes minutes with 200.
+                cluster.configure({"JobAcctGatherType": None} if name == "hooks" else {})
                 script = Path(__file__).with_name("in_guest.py").read_bytes()
                 rows = cluster.guest.check(f"python3 - {name}", stdin=script, timeout=1500)
             print(rows, end="", flush=True)
