@@ -95,11 +95,12 @@ void Reporter::report(const Incident& incident, const StepMemory& memory, bool m
         if (may_call) {
             const bool waited = wait_for_turn_in_wide_step();
             send_comment();
-            if (auto job = controller_.job(Clock::now() + lookup_patience); job || !known.controller)
-                known.controller = job;
-            another_node_spoke =
-                waited && known.controller &&
-                record_stands(parse_comment(known.controller->comment), cause, known.controller->restarts);
+            if (auto answer = controller_.job(Clock::now() + lookup_patience); answer || !known.controller)
+                known.controller = answer;
+            // With no answer, the first node speaks for all.
+            const auto& job = known.controller;
+            another_node_spoke = waited && (job ? record_stands(parse_comment(job->comment), cause, job->restarts)
+                                                : step_.node_index != 0);
         }
     }
 

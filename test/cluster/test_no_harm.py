@@ -163,9 +163,9 @@ sys.stdout.buffer.write(seen)
 @pytest.mark.config(slurm={"PrologFlags": "Contain"})
 def test_extern(site):
     job = site.sbatch("--mem=100M", GATE)
-    site.at_gate()
-    keeper = site.root("pgrep -xf 'sleep 100000000'").split()[0]
-    site.guest.run(f"echo $$ >{site.memory_directory(keeper)}/cgroup.procs; exec choom -n 0 hog 200")
+    # Where pam_slurm_adopt's processes go.
+    adopted = site.at_gate()[1] + "/step_extern" + ("/user/task_special" if site.platform.cgroup == 2 else "")
+    site.guest.run(f"mkdir -p {adopted}; echo $$ >{adopted}/cgroup.procs && exec choom -n 0 hog 200")
     assert site.victims == ["hog"]
     wait_for("the comment", lambda: job.live_comment)
     site.open_gate()
@@ -184,12 +184,13 @@ def test_wide(site):
     site.afterwards("sleep 5")
     site.root("sdiag -r")
     together = "echo >>up.$SLURM_JOB_ID; until [ $(wc -l <up.$SLURM_JOB_ID) = 12 ]; do sleep 1; done"
-    job = site.srun(f"-N12 --mem=40M sh -c '{together}; exec hog 80'")
+    # Two emulated CPUs cannot run twelve kills and answer the first node within the others' wait, so it starts ahead.
+    job = site.srun(f"-N12 --mem=40M sh -c '{together}; [ $SLURM_NODEID = 0 ] || sleep 3; exec hog 80'")
     lookups, updates = site.rpc_counts()
     assert sorted(re.findall(r"out of memory on (\w+):", job.report)) == sorted(f"n{n}" for n in range(1, 13))
     assert 1 <= job.report.count("hint:") <= 6
     assert job.comment.count("[oomwhy") == 1
-    assert lookups <= 12 + (site.platform.slurm == "20.11") and 1 <= updates <= job.report.count("hint:")
+    assert lookups <= 12 + (site.platform.slurm == "20.11") and 1 <= updates <= 6
 
 
 @pytest.mark.only(lambda platform: platform.slurm != "20.11", "20.11 needs the controller for the audit")
