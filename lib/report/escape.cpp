@@ -2,6 +2,7 @@
 
 #include "base/format.h"
 
+#include <algorithm>
 #include <array>
 
 namespace oomwhy {
@@ -45,6 +46,8 @@ bool is_control(char32_t code) {
 } // namespace
 
 std::string printable(std::string_view text, std::size_t most) {
+    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+    if (text.size() <= most && std::all_of(text.begin(), text.end(), is_plain)) return std::string(text);
     std::string safe;
     while (!text.empty()) {
         const Character character = take_character(text);
