@@ -14,7 +14,6 @@ int main(int argc, char** argv) {
     const auto size = static_cast<std::size_t>(lseek(file, 0, SEEK_END));
     void* pages = mmap(nullptr, size, PROT_READ, MAP_SHARED, file, 0);
     if (pages == MAP_FAILED) return 1;
-    madvise(pages, size, MADV_SEQUENTIAL); // Or newer kernels stop reading ahead, and little is evicted.
     for (srandom(static_cast<unsigned>(getpid()));;) {
         const auto offset = static_cast<std::size_t>(random());
         if (static_cast<volatile char*>(pages)[offset % size] == held[offset % held.size()]) return 0;
