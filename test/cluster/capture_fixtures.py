@@ -54,8 +54,8 @@ except BlockingIOError:
 CASES = {
     "job-limit": ("--mem=100M", "hog 200"),
     "job-limit.tmpfs": ("--mem=100M", "head -c 80M /dev/zero >/dev/shm/x; hog 50"),
-    "job-limit.many": ("--mem=100M", "hog 20 99 parent & p=$!; for i in $(seq 11); do sleep 0.3; hog 7 99 worker & done; "
-                                     "wait $p"),
+    "job-limit.many": ("--mem=100M", "hog 20 99 parent & p=$!; for i in $(seq 11); do sleep 0.3; "
+                                     "hog 7 99 worker & done; wait $p"),
     "step-limit": ("--mem=500M", "hog 200"),
     "nested-limit": ("--mem=200M", "hog 100"),
     "parent-limit": ("--mem=900M", "hog 600"),

@@ -43,11 +43,11 @@ const std::vector<Capture>& captures() {
     return all;
 }
 
-const Capture& capture_named(const std::string& name) {
+const Capture& capture_named(std::string_view name) {
     for (const Capture& capture : captures()) {
         if (capture.name == name) return capture;
     }
-    throw std::runtime_error("no capture " + name);
+    throw std::runtime_error("no capture " + std::string(name));
 }
 
 } // namespace oomwhy::test

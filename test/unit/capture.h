@@ -18,6 +18,6 @@ struct Capture {
 };
 
 const std::vector<Capture>& captures();
-const Capture& capture_named(const std::string& name);
+const Capture& capture_named(std::string_view name);
 
 } // namespace oomwhy::test
