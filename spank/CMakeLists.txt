@@ -4,7 +4,9 @@ target_include_directories(oomwhy_settings PUBLIC .)
 target_link_libraries(oomwhy_settings PUBLIC oomwhy_core)
 
 # All that needs no Slurm header, so that the unit tests can run it.
-add_library(oomwhy_watcher STATIC controller_link.cpp event_log.cpp monitor.cpp reporter.cpp reserve.cpp watcher.cpp)
+add_library(oomwhy_watcher STATIC
+    controller_link.cpp event_log.cpp monitor.cpp reporter.cpp reserve.cpp room.cpp stall_sampler.cpp task_table.cpp
+    watched_cgroups.cpp watcher.cpp)
 target_link_libraries(oomwhy_watcher PUBLIC oomwhy_settings oomwhy_libcgroup)
 
 add_library(spank_oomwhy MODULE hooks.cpp slurm_api.cpp spank_items.cpp)

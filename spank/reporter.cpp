@@ -61,10 +61,8 @@ void Reporter::report_further_kill(const Incident& incident) {
 }
 
 // Node i waits in proportion to log(1 + i): a few go early, and the many that follow find their record.
-bool Reporter::wait_for_turn_in_wide_step() const {
-    if (step_.node_count <= most_nodes_of_narrow_step) return false;
+void Reporter::wait_for_turn() const {
     std::this_thread::sleep_for(longest_turn * (std::log1p(step_.node_index) / std::log(step_.node_count)));
-    return true;
 }
 
 ControllerLink::Edit Reporter::comment_edit(const Incident& incident, const StepMemory& memory) const {
@@ -80,7 +78,7 @@ ControllerLink::Edit Reporter::comment_edit(const Incident& incident, const Step
 void Reporter::report(const Incident& incident, const StepMemory& memory, bool may_call) {
     const Cause cause = incident.verdict.cause;
     const bool is_kill = cause != Cause::stalled;
-    const bool is_first_kill = is_kill && killed_ == 0;
+    const bool decides_comment = killed_ == 0;
     if (is_kill) count(incident);
     if (!reported_.insert(cause).second) return report_further_kill(incident);
 
@@ -90,17 +88,17 @@ void Reporter::report(const Incident& incident, const StepMemory& memory, bool m
 
     Allocation known = allocation();
     bool another_node_spoke = false;
-    if (is_first_kill || killed_ == 0) {
+    if (decides_comment) {
         unsent_ = comment_edit(incident, memory);
         if (may_call) {
-            const bool waited = wait_for_turn_in_wide_step();
+            if (!is_narrow) wait_for_turn();
             send_comment();
             if (auto answer = controller_.job(Clock::now() + lookup_patience); answer || !known.controller)
                 known.controller = answer;
             // With no answer, the first node speaks for all.
             const auto& job = known.controller;
-            another_node_spoke = waited && (job ? record_stands(parse_comment(job->comment), cause, job->restarts)
-                                                : step_.node_index != 0);
+            another_node_spoke = !is_narrow && (job ? record_stands(parse_comment(job->comment), cause, job->restarts)
+                                                    : step_.node_index != 0);
         }
     }
 

@@ -37,7 +37,7 @@ public:
 private:
     void count(const Incident& incident);
     void report_further_kill(const Incident& incident);
-    bool wait_for_turn_in_wide_step() const;
+    void wait_for_turn() const;
     ControllerLink::Edit comment_edit(const Incident& incident, const StepMemory& memory) const;
     void log_audit(bool of_step, const Audit& audit);
     void say(const std::string& text);

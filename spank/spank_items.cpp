@@ -59,7 +59,7 @@ std::optional<Bytes> address_space(spank_t spank) {
 // The extern step has no task. 20.11 leaves slurmstepd outside it too, but not the child that holds it open.
 Reading<std::string> extern_membership() {
     auto own = read_file("/proc/self/cgroup");
-    if (const auto member = own ? parse_membership(*own) : std::nullopt; member && locate_step(*member)) return own;
+    if (const auto member = membership_in(own); member && locate_step(*member)) return own;
     const std::string children = read_file("/proc/thread-self/children").optional().value_or("");
     std::string_view rest = children;
     const auto child = parse_integer(take_word(rest));

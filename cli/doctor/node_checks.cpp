@@ -121,14 +121,6 @@ Finding check_kernel_log() {
                             "give slurmd /dev/kmsg; in a container, with CAP_SYSLOG");
 }
 
-std::optional<CgroupSource> own_cgroup_tree() {
-    const auto membership = read_file("/proc/self/cgroup");
-    const auto mountinfo = read_file("/proc/self/mountinfo");
-    const auto member = membership ? parse_membership(*membership) : std::nullopt;
-    const auto mount = member && mountinfo ? find_mount(*mountinfo, *member) : std::nullopt;
-    return mount ? std::optional(CgroupSource(member->version, *mount)) : std::nullopt;
-}
-
 } // namespace
 
 Findings check_node(const SlurmConfig& config) {
@@ -150,13 +142,15 @@ Findings check_node(const SlurmConfig& config) {
     findings.push_back(check_real_memory(*node, Bytes(memory.totalram) * memory.mem_unit));
     findings.push_back(check_kernel_log());
     const auto site = config.site();
-    const auto source = own_cgroup_tree();
-    if (!site || !source) {
-        findings.push_back(Finding::skipped("node", site ? "no memory cgroup is mounted" : site.failure().text()));
+    const auto member = membership_in(read_file("/proc/self/cgroup"));
+    const auto mount = member ? mount_in(read_file("/proc/self/mountinfo"), *member) : member.failure();
+    if (!site || !mount) {
+        findings.push_back(Finding::skipped("node", (site ? mount.failure() : site.failure()).text()));
         return findings;
     }
-    findings.push_back(check_throttling(*site, source->version()));
-    for (Finding& finding : check_swap(config, *site, *source, memory.totalswap > 0))
+    const CgroupSource source(member->version, *mount);
+    findings.push_back(check_throttling(*site, source.version()));
+    for (Finding& finding : check_swap(config, *site, source, memory.totalswap > 0))
         findings.push_back(std::move(finding));
     return findings;
 }

@@ -7,12 +7,6 @@ namespace {
 constexpr std::string_view blanks = " \t\r\n";
 }
 
-bool consume(std::string_view& text, std::string_view prefix) {
-    if (!starts_with(text, prefix)) return false;
-    text.remove_prefix(prefix.size());
-    return true;
-}
-
 std::string_view take_until(std::string_view& text, char separator) {
     const std::string_view taken = text.substr(0, text.find(separator));
     text.remove_prefix(std::min(taken.size() + 1, text.size()));

@@ -20,7 +20,11 @@ inline bool contains(std::string_view text, std::string_view part) {
 }
 
 // Removes `prefix` from `text` if it is there.
-bool consume(std::string_view& text, std::string_view prefix);
+inline bool consume(std::string_view& text, std::string_view prefix) {
+    if (!starts_with(text, prefix)) return false;
+    text.remove_prefix(prefix.size());
+    return true;
+}
 // Removes and returns what comes before the first `separator`, or all of `text`.
 std::string_view take_until(std::string_view& text, char separator);
 // Removes and returns the next word; empty at the end.

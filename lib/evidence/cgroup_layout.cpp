@@ -47,6 +47,18 @@ std::optional<CgroupMount> find_mount(std::string_view mountinfo, const Membersh
     return found;
 }
 
+Reading<Membership> membership_in(const Reading<std::string>& text) {
+    if (!text) return text.failure();
+    if (auto member = parse_membership(*text)) return *std::move(member);
+    return Failure{"/proc/PID/cgroup", "no memory controller"};
+}
+
+Reading<CgroupMount> mount_in(const Reading<std::string>& mountinfo, const Membership& member) {
+    if (!mountinfo) return mountinfo.failure();
+    if (auto mount = find_mount(*mountinfo, member)) return *std::move(mount);
+    return Failure{"/proc/self/mountinfo", "the memory controller is not mounted", ENOENT};
+}
+
 std::optional<StepCgroups> locate_step(const Membership& member) {
     std::string_view rest = member.path;
     std::string job;

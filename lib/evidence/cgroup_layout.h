@@ -1,6 +1,8 @@
 // Where a process, its step and its job are in the memory controller's tree.
 #pragma once
 
+#include "base/reading.h"
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,6 +29,10 @@ struct CgroupMount {
 // /proc/PID/mountinfo: "35 24 0:30 / /sys/fs/cgroup rw,nosuid shared:9 - cgroup2 cgroup2 rw,nsdelegate"
 // Finds a mount that shows the member's cgroup.
 std::optional<CgroupMount> find_mount(std::string_view mountinfo, const Membership& member);
+
+// The same two, of a file that may have been unreadable.
+Reading<Membership> membership_in(const Reading<std::string>& text);
+Reading<CgroupMount> mount_in(const Reading<std::string>& mountinfo, const Membership& member);
 
 struct StepCgroups {
     CgroupVersion version = CgroupVersion::v2;

@@ -1,6 +1,7 @@
 #include "report/comment.h"
 
 #include "base/text.h"
+#include "report/escape.h"
 
 #include <algorithm>
 
@@ -11,13 +12,12 @@ constexpr std::size_t longest_comment = 1024;
 constexpr std::string_view tag_start = "[oomwhy ";
 constexpr auto npos = std::string_view::npos;
 
-bool is_word_character(char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' || c == '_' ||
-           c == '+' || c == '-';
+bool is_word(std::string_view text) {
+    return !text.empty() && std::all_of(text.begin(), text.end(), [](char c) { return is_word_character(c); });
 }
 
-bool is_word(std::string_view text) {
-    return !text.empty() && std::all_of(text.begin(), text.end(), is_word_character);
+bool is_key(std::string_view text) {
+    return is_word(text) && std::none_of(text.begin(), text.end(), [](char c) { return c >= 'A' && c <= 'Z'; });
 }
 
 // Without these a record could be misread: it shrinks to the tag before it loses one.
@@ -34,15 +34,16 @@ void take_details(std::string_view& rest, CommentRecord& record) {
     const std::string_view reason = text.substr(0, static_cast<std::size_t>(reason_end - text.begin()));
     text.remove_prefix(reason.size());
     if (!consume(text, ";")) return;
+    record.fields.reserve(static_cast<std::size_t>(std::count(text.begin(), text.end(), '=')));
     while (consume(text, " ")) {
         std::string_view value = text.substr(0, text.find(' '));
         text.remove_prefix(value.size());
         const std::string_view key = take_until(value, '=');
-        if (!is_word(key) || lower_case(key) != key || !is_word(value)) break;
-        record.reason = reason;
+        if (!is_key(key) || !is_word(value)) break;
         record.fields.emplace_back(key, value);
         rest = text;
     }
+    if (!record.fields.empty()) record.reason = reason;
 }
 
 } // namespace
@@ -59,10 +60,9 @@ std::uint32_t CommentRecord::run() const {
 
 // Ours is appended, so the last tag is the one.
 ParsedComment parse_comment(std::string_view comment) {
-    for (std::size_t at = comment.rfind(tag_start); at != npos;
-         at = at == 0 ? npos : comment.rfind(tag_start, at - 1)) {
-        std::string_view rest = comment.substr(at + tag_start.size());
-        if ((at > 0 && comment[at - 1] != ' ') || !contains(rest, "]")) continue;
+    for (std::size_t at = comment.size(); (at = comment.substr(0, at).rfind(tag_start.front())) != npos;) {
+        std::string_view rest = comment.substr(at);
+        if (!consume(rest, tag_start) || (at > 0 && comment[at - 1] != ' ') || !contains(rest, "]")) continue;
         const auto cause = cause_codes.find(take_until(rest, ']'));
         if (!cause || (!rest.empty() && rest.front() != ' ')) continue;
         CommentRecord record;

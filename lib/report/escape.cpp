@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 namespace oomwhy {
 namespace {
@@ -70,10 +71,7 @@ std::string in_quotes(std::string_view text, std::size_t most) {
 std::string comment_word(std::string_view text) {
     constexpr std::size_t most = 64;
     std::string word(text.empty() ? "_" : text.substr(0, most));
-    for (char& c : word) {
-        const bool alphanumeric = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
-        if (!alphanumeric && c != '.' && c != '+' && c != '-') c = '_';
-    }
+    std::replace_if(word.begin(), word.end(), std::not_fn(is_word_character), '_');
     return word;
 }
 

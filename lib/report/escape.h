@@ -9,7 +9,11 @@ namespace oomwhy {
 // For a terminal or a log: control characters, quotes and invalid UTF-8 become \xNN. Cut with "..." at `most` bytes.
 std::string printable(std::string_view text, std::size_t most = 64);
 std::string in_quotes(std::string_view text, std::size_t most = 64);
-// For a value in the comment: anything outside [A-Za-z0-9._+-] becomes "_".
+inline bool is_word_character(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' || c == '_' ||
+           c == '+' || c == '-';
+}
+// For a value in the comment: any other character becomes "_".
 std::string comment_word(std::string_view text);
 // With its quotes. Invalid UTF-8 becomes U+FFFD.
 std::string json_string(std::string_view text);

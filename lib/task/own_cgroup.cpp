@@ -33,9 +33,9 @@ int find_place(const OwnView& view, std::optional<Place>& place) {
     if (!step && !view.is_job_in_namespace()) {
         return any_controller_has_step(*view.membership) ? OOMWHY_NO_LIMIT : OOMWHY_NOT_IN_JOB;
     }
-    if (!view.mountinfo) return unreadable(view.mountinfo.failure());
-    const auto mount = member ? find_mount(*view.mountinfo, *member) : std::nullopt;
-    if (!mount) return step ? unreadable(Failure::of_errno("", ENOENT)) : OOMWHY_NO_LIMIT;
+    if (!member) return OOMWHY_NO_LIMIT;
+    const auto mount = mount_in(view.mountinfo, *member);
+    if (!mount) return step || !view.mountinfo ? unreadable(mount.failure()) : OOMWHY_NO_LIMIT;
     place.emplace(Place{{member->version, *mount}, member->path, step});
     return OOMWHY_OK;
 }

@@ -160,10 +160,12 @@ def test_stall_when_throttled_but_not_when_streaming(site):
 
 @on_v2
 def test_stall_when_thrashing(site):
-    site.guest.write("/home/demo/Makefile", "all: a b c d e f g h\na b c d e f g h:\n\tchurn 16 code\n", user="demo")
+    makefile = "all: 1.o 2.o 3.o 4.o 5.o 6.o 7.o 8.o\n%.o:\n\tchurn 16 code\n"
+    site.guest.write("/home/demo/Makefile", makefile, user="demo")
     site.root("head -c 24M /dev/zero >~demo/code; sync; echo 1 >/proc/sys/vm/drop_caches")
     job = site.sbatch("--mem=150M", "make -j8")
     assert_stalls(site, job)
+    assert job.output.count("churn 16 code") == 8
     assert job.cancel().comment.startswith("[oomwhy stalled]")
 
 

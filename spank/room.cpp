@@ -1,0 +1,49 @@
+#include "room.h"
+
+#include <thread>
+
+namespace oomwhy {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// A page that slurmstepd touches while the victim is still dying makes the kernel choose another.
+constexpr Bytes safe_room = Bytes::mib(4);
+constexpr auto patience = 1s;
+constexpr Bytes least_room = Bytes(Reserve::size.count() / 4);
+
+} // namespace
+
+void Room::prepare(Headroom headroom) {
+    headroom_ = std::move(headroom);
+    if (reserve_.is_spent() || !headroom_.at_least(safe_room + Reserve::size)) return;
+    touch_working_memory();
+    if (headroom_.is_limited()) reserve_.acquire();
+}
+
+bool Room::is_safe() const {
+    return headroom_.at_least(safe_room);
+}
+
+bool Room::wait() {
+    for (const auto deadline = Clock::now() + patience; !is_safe();) {
+        if (headroom_.tasks_are_gone()) reserve_.release_all();
+        if (reserve_.is_spent()) return true;
+        if (Clock::now() > deadline) return false;
+        std::this_thread::sleep_for(5ms);
+    }
+    return true;
+}
+
+bool Room::take_from_reserve() {
+    reserve_.release_half();
+    std::this_thread::sleep_for(100ms);
+    return headroom_.at_least(least_room);
+}
+
+void Room::make_a_little() {
+    if (!headroom_.at_least(least_room)) reserve_.release_half();
+}
+
+} // namespace oomwhy

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "evidence/headroom.h"
+#include "reserve.h"
+
+namespace oomwhy {
+
+// The memory that slurmstepd can touch without making the kernel kill again, and the ways to come by it.
+class Room {
+public:
+    explicit Room(Reserve& reserve) : reserve_(reserve) {}
+
+    // Takes the reserve, if the job can spare it.
+    void prepare(Headroom headroom);
+    const Headroom& headroom() const { return headroom_; }
+
+    bool is_safe() const;
+    // Waits briefly for a victim's memory to come back. False if it has not.
+    bool wait();
+    // Gives half of the reserve back. True if the job leaves that room alone.
+    bool take_from_reserve();
+    // For a look that needs no RPC.
+    void make_a_little();
+
+private:
+    Reserve& reserve_;
+    Headroom headroom_;
+};
+
+} // namespace oomwhy

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "evidence/evidence.h"
+
+namespace oomwhy {
+
+// A step's cgroups, found from one of its tasks. Where it has none, each reading says why.
+class WatchedCgroups {
+public:
+    // `membership` is the task's /proc/PID/cgroup.
+    WatchedCgroups(const Reading<std::string>& membership, const std::string& mountinfo_path);
+
+    const Reading<StepCgroups>& paths() const { return paths_; }
+    // Null where there are no paths.
+    const CgroupSource* source() const { return source_.get(); }
+
+    StepMemory read_limits() const;
+    StepMemory read_all() const;
+
+private:
+    std::unique_ptr<CgroupSource> source_;
+    Reading<StepCgroups> paths_;
+    StepMemory without_cgroups_;
+};
+
+} // namespace oomwhy
