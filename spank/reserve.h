@@ -11,7 +11,8 @@ namespace oomwhy {
 // in a tmpfs outlive the victim. What slurmstepd then allocates kills nobody else. Any thread may release it.
 class Reserve {
 public:
-    static constexpr Bytes size = Bytes::kib(1024);
+    // Twice the least that was seen to work: see docs/cost.md.
+    static constexpr Bytes size = Bytes::kib(512);
 
     Reserve() = default;
     Reserve(const Reserve&) = delete;

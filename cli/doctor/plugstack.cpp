@@ -28,7 +28,7 @@ std::optional<std::string> slurm_objection(const std::string& place, std::string
 
 Reading<PluginLine> search(const std::string& path, std::set<std::string>& visited) {
     constexpr std::size_t most_files = 1000; // An include of "./*" gives the same file ever longer names.
-    Failure missing = {path, "no line names spank_oomwhy.so"};
+    Failure missing = {path, "no line loads spank_oomwhy.so"};
     if (visited.size() == most_files || !visited.insert(path).second) return missing;
     const auto contents = read_file(path);
     if (!contents) return contents.failure();

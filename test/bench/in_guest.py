@@ -147,11 +147,11 @@ def library() -> None:
 
 
 def tmpfs() -> None:
-    def is_lost() -> float:
+    def is_lost(script: str) -> float:
         shell("dmesg -C")
-        job = srun("--mem=100M", "sh", "-c", "head -c 300M /dev/zero >/dev/shm/x")
+        job = srun("--mem=100M", "sh", "-c", f"{script} -c 300M /dev/zero >/dev/shm/x")
         try:
-            job.communicate(timeout=15)
+            job.communicate(timeout=10)
         except subprocess.TimeoutExpired:
             pass
         lost = job.poll() is None or re.search(r"Killed process \d+ \((slurmstepd|oomwhy)", shell("dmesg"))
@@ -160,9 +160,10 @@ def tmpfs() -> None:
         job.communicate()
         shell("scancel -p main")
         return float(bool(lost))
-    stock, plugin = (side.count(1) for side in in_pairs(20, is_lost))
-    row("a tmpfs fills the limit: slurmstepd hangs or is killed", f"{stock:.0f} of 20", f"{plugin:.0f} of 20",
-        "no worse", plugin <= stock)
+    for what, script in (("under a shell", "head"), ("as the only process", "exec head")):
+        stock, plugin = (side.count(1) for side in in_pairs(20, lambda: is_lost(script)))
+        row(f"slurmstepd is lost when a tmpfs is filled {what}", f"{stock} of 20", f"{plugin} of 20", "no worse",
+            plugin <= stock)
 
 
 if __name__ == "__main__":

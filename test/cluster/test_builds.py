@@ -1,4 +1,4 @@
-"""A clone builds by the README's commands, and its deb works on a clean machine by the README's steps."""
+"""A clone builds by the README's commands, and its packages work on a clean machine."""
 import re
 import subprocess
 
@@ -7,6 +7,7 @@ from harness import build, host, image
 from harness.platforms import DEFAULT
 from jobs import Site
 
+OVERRUN = "--mem=40M dd if=/dev/zero of=/dev/null bs=80M count=1"
 pytestmark = pytest.mark.only(lambda platform: platform.name == DEFAULT, "these are the same for every release")
 
 
@@ -38,7 +39,8 @@ def test_build_from_a_clone(built_clone):
 
 
 @pytest.mark.boot("")  # Last, since it leaves no guest behind.
-def test_deb_on_a_clean_machine(cluster, built_clone):
+def test_packages_on_a_clean_machine(cluster, built_clone):
+    [rpm] = built_clone.glob("oomwhy/build/oomwhy-*.slurm24.11*.rpm")
     [deb] = built_clone.glob("oomwhy/build/oomwhy_*+slurm24.11_amd64.deb")
     cluster.boot()
     try:
@@ -48,10 +50,16 @@ def test_deb_on_a_clean_machine(cluster, built_clone):
         assert "/etc" not in site.root(f"dpkg -c /tmp/build/{deb.name}")
         steps = site.root("cd /tmp\n" + readme_block("doctor --live"), timeout=240)
         assert steps.endswith("0 problems\n")
-        site.srun("--mem=40M dd if=/dev/zero of=/dev/null bs=80M count=1").assert_explained("job-limit", '"dd"')
+        site.srun(OVERRUN).assert_explained("job-limit", '"dd"')
         assert "slurm-wlm-basic-plugins (<< 24.11.999)" in site.root("dpkg -s oomwhy")
         assert site.root(". /usr/share/bash-completion/completions/oomwhy; COMP_WORDS=(oomwhy list --i); COMP_CWORD=2; "
                          "_oomwhy; echo $COMPREPLY; ls /usr/share/man/man8/spank_oomwhy.8").startswith("--indices\n")
+
+        site.root("dpkg --purge oomwhy")
+        assert site.srun(OVERRUN).codes == []
+        # rpm does not know of Debian's packages.
+        site.root("cat >/tmp/oomwhy.rpm; rpm --force-debian --nodeps -i /tmp/oomwhy.rpm", stdin=rpm.read_bytes())
+        site.srun(OVERRUN).assert_explained("job-limit", '"dd"')
     finally:
         cluster.guest.stop()
 

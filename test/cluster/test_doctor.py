@@ -62,9 +62,10 @@ def test_release(site):
 
 @sound
 def test_kernel_log(site):
-    assert problems(site, user="root") == {}
     site.hide_kernel_log()
     assert list(problems(site)) == list(problems(site, user="root")) == ["kernel-log"]
+    site.root("mknod /dev/kmsg c 1 11")
+    assert problems(site, user="root") == {}
 
 
 @pytest.mark.victims("dd")

@@ -6,8 +6,6 @@ from datetime import datetime
 import pytest
 from jobs import GATE, wait_for
 
-FILL_TMPFS = "head -c 300M /dev/zero >/dev/shm/x"
-
 
 def hang(site, arguments=""):
     job = site.sbatch(f"--mem=100M {arguments}", "hog 200; sleep 999").wait_for_output("hint:")
@@ -50,11 +48,11 @@ def test_storm(site, run):
     assert len(job.report) < 2048
 
 
-@pytest.mark.only(lambda platform: platform.slurm != "26.05", "stock 26.05 loses slurmstepd at times: see test/bench")
 @pytest.mark.victims("head", "sh")
 def test_full_tmpfs(site):
-    for _ in range(10 if site.platform.slurm == "22.05" else 3):
-        job = site.srun(f"--mem=100M sh -c '{FILL_TMPFS}'", timeout=40)
+    # With `exec` no shell is left to kill, so that on 26.05 the kernel would take slurmstepd next.
+    for filler in ["head"] * (10 if site.platform.slurm == "22.05" else 2) + ["exec head"] * 2:
+        job = site.srun(f"--mem=100M sh -c '{filler} -c 300M /dev/zero >/dev/shm/x'", timeout=40)
         site.root("rm /dev/shm/x")
         job.assert_explained("job-limit", "/dev/shm")
 
