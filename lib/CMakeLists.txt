@@ -10,9 +10,14 @@ add_library(oomwhy_core STATIC
 target_include_directories(oomwhy_core PUBLIC . ../include)
 target_link_libraries(oomwhy_core PUBLIC fmt::fmt-header-only Threads::Threads)
 
-add_library(oomwhy_libcgroup STATIC evidence/libcgroup_source.cpp)
-target_compile_definitions(oomwhy_libcgroup PRIVATE OOMWHY_LIBCGROUP=$<BOOL:${OOMWHY_LIBCGROUP}>)
-target_link_libraries(oomwhy_libcgroup PUBLIC oomwhy_core PRIVATE $<$<BOOL:${OOMWHY_LIBCGROUP}>:PkgConfig::LIBCGROUP>)
+if(OOMWHY_LIBCGROUP)
+    add_library(oomwhy_libcgroup STATIC evidence/libcgroup_source.cpp)
+    target_compile_definitions(oomwhy_libcgroup PRIVATE OOMWHY_LIBCGROUP_SONAME="libcgroup.so.${LIBCGROUP_SOVERSION}")
+    target_include_directories(oomwhy_libcgroup SYSTEM PRIVATE ${LIBCGROUP_INCLUDE_DIRS})
+else()
+    add_library(oomwhy_libcgroup STATIC evidence/no_libcgroup.cpp)
+endif()
+target_link_libraries(oomwhy_libcgroup PUBLIC oomwhy_core PRIVATE ${CMAKE_DL_LIBS})
 
 add_library(oomwhy SHARED task/c_interface.cpp)
 target_link_libraries(oomwhy PRIVATE oomwhy_core)

@@ -31,6 +31,12 @@ set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION
     ${CMAKE_INSTALL_FULL_MANDIR}/man8 ${CMAKE_INSTALL_FULL_DATADIR}/bash-completion
     ${CMAKE_INSTALL_FULL_DATADIR}/bash-completion/completions)
 
+# The plugin loads libcgroup on demand, so the packages' own scans do not find it.
+if(OOMWHY_LIBCGROUP)
+    set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libcgroup${LIBCGROUP_SOVERSION})
+    set(CPACK_RPM_PACKAGE_SUGGESTS libcgroup)
+endif()
+
 # The package manager does not know a Slurm under a prefix of its own.
 if(NOT SLURM_PREFIX)
     set(from "(>= ${SLURM_RELEASE})")

@@ -28,9 +28,9 @@ bool take_if_due(std::optional<Monitor::Clock::time_point>& timer, Monitor::Cloc
 } // namespace
 
 Monitor::Monitor(const Step& step, Reporter& reporter, Reserve& reserve, const Reading<MarkChannel>& marks,
-                 NodeFiles node, const TaskStart& first_task)
+                 NodeFiles node, WatchedCgroups cgroups)
     : step_(step), reporter_(reporter), marks_(marks), own_membership_(node.own_membership),
-      no_kill_until_(marks::now()), cgroups_(first_task.membership, node.mountinfo),
+      no_kill_until_(marks::now()), cgroups_(std::move(cgroups)),
       observer_(std::move(node.kernel_log), cgroups_.source(), cgroups_.paths()), room_(reserve),
       stalls_(cgroups_, room_), tasks_(step.task_count) {}
 
@@ -106,14 +106,14 @@ void Monitor::look_when_calm(Sign sign, Clock::time_point now) {
     if (take_if_due(look_again_at_, now) && !storm_ends_at_) look(Sign::nearby);
 }
 
-void Monitor::look(Sign sign) {
+void Monitor::look(Sign sign, bool is_final) {
     const KillTime time = {no_kill_until_, marks::now()};
     bool has_room = sign == Sign::none || room_.wait();
     if (!has_room && sign == Sign::nearby) return; // Another step's affair.
     if (!has_room) has_room = room_.take_from_reserve();
 
     const bool is_late = std::exchange(storm_ends_at_, std::nullopt).has_value();
-    for (KillEvidence& evidence : observer_.take_kills(Clock::now())) {
+    for (KillEvidence& evidence : observer_.take_kills(Clock::now(), is_final)) {
         if (!cgroups_.paths()) evidence.memory = cgroups_.read_all();
         auto incident = diagnose_kill(evidence, reporter_.allocation());
         if (!incident) continue;
@@ -148,7 +148,7 @@ void Monitor::task_exited(const TaskExit& exit, bool is_last) {
     Sign sign = std::max(observer_.read_kernel_log(), observer_.read_alarms());
     if (sign == Sign::none && task != nullptr && observer_.counter_has_risen(task->cgroup)) sign = Sign::here;
     // Only the last exit walks all of the step's cgroups, so that the work for each does not grow with their number.
-    if (sign != Sign::none || is_last) look(sign);
+    if (sign != Sign::none || is_last) look(sign, is_last);
     if (task == nullptr) return;
     task->running = false;
     observer_.remove_task(task->pid);

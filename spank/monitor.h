@@ -22,9 +22,9 @@ public:
     using Clock = std::chrono::steady_clock;
     using Descriptors = std::array<pollfd, 4>;
 
-    // Takes the baseline, from the cgroups of the first task.
+    // Takes the baseline.
     Monitor(const Step& step, Reporter& reporter, Reserve& reserve, const Reading<MarkChannel>& marks, NodeFiles node,
-            const TaskStart& first_task);
+            WatchedCgroups cgroups);
     // What can wait until the tasks run.
     void prepare();
 
@@ -42,7 +42,7 @@ private:
     using Sign = KillObserver::Sign;
 
     void look_when_calm(Sign sign, Clock::time_point now);
-    void look(Sign sign);
+    void look(Sign sign, bool is_final = false);
     void look_for_stall(Clock::time_point now);
     void complete(Incident& incident) const;
 

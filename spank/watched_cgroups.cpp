@@ -1,18 +1,17 @@
 #include "watched_cgroups.h"
 
-#include "base/file.h"
 #include "evidence/libcgroup_source.h"
 
 namespace oomwhy {
 
-WatchedCgroups::WatchedCgroups(const Reading<std::string>& membership, const std::string& mountinfo_path) {
+WatchedCgroups::WatchedCgroups(const Reading<std::string>& membership, const Reading<std::string>& mountinfo) {
     const auto member = membership_in(membership);
     const auto located = member ? locate_step(*member) : std::nullopt;
     if (!member) {
         paths_ = member.failure();
     } else if (!located) {
         paths_ = Failure{"the step", "it has no memory cgroup"};
-    } else if (const auto mount = mount_in(read_file(mountinfo_path), *member)) {
+    } else if (const auto mount = mount_in(mountinfo, *member)) {
         source_ = open_with_libcgroup(located->version, *mount);
         paths_ = *located;
     } else {

@@ -8,7 +8,7 @@ namespace oomwhy {
 class WatchedCgroups {
 public:
     // `membership` is the task's /proc/PID/cgroup.
-    WatchedCgroups(const Reading<std::string>& membership, const std::string& mountinfo_path);
+    WatchedCgroups(const Reading<std::string>& membership, const Reading<std::string>& mountinfo);
 
     const Reading<StepCgroups>& paths() const { return paths_; }
     // Null where there are no paths.

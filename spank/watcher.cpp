@@ -1,5 +1,6 @@
 #include "watcher.h"
 
+#include "evidence/libcgroup_source.h"
 #include "threads.h"
 
 #include <sys/eventfd.h>
@@ -44,6 +45,7 @@ Watcher::Watcher(Step step, std::shared_ptr<Slurm> slurm, NodeFiles node)
     if (!doorbell_) throw std::system_error(errno, std::generic_category(), "eventfd");
     if (!marks_) slurm_->log("oomwhy: tasks cannot leave marks: " + marks_.failure().text());
     inbox_.exits.reserve(step_.task_count); // A task's exit may come while the cgroup is full.
+    load_libcgroup();
     thread_ = start_thread("oomwhy", [this, node = std::move(node)]() mutable { run(std::move(node)); });
 }
 
@@ -63,8 +65,9 @@ void Watcher::announce_restart() const {
 void Watcher::task_started(TaskStart task) {
     std::unique_lock lock(mutex_);
     inbox_.starts.push_back(std::move(task));
-    ring();
-    if (started_++ == 0) phase_changed_.wait_for(lock, baseline_patience, [this] { return phase_ != Phase::starting; });
+    const bool is_first = started_++ == 0;
+    if (is_first || started_ == step_.task_count) ring(); // No task runs until all have been started.
+    if (is_first) phase_changed_.wait_for(lock, baseline_patience, [this] { return phase_ != Phase::starting; });
 }
 
 void Watcher::task_exited(TaskExit exit) {
@@ -117,6 +120,9 @@ void Watcher::watch(NodeFiles node) {
     Inbox inbox;
     inbox.exits.reserve(step_.task_count);
     std::uint32_t exits = 0;
+    // Done while slurmstepd sets up the step, since the first task waits for the rest.
+    prepare_libcgroup();
+    const Reading<std::string> mountinfo = read_file(node.mountinfo);
     while (!inbox.deadline) {
         Monitor::Descriptors watched;
         watched.fill({-1, 0, 0});
@@ -127,7 +133,8 @@ void Watcher::watch(NodeFiles node) {
         ::eventfd_read(doorbell_.number(), &rings);
         take_inbox(inbox);
         if (!monitor && !inbox.starts.empty()) {
-            monitor.emplace(step_, reporter, reserve_, marks_, std::exchange(node, {}), inbox.starts.front());
+            monitor.emplace(step_, reporter, reserve_, marks_, std::exchange(node, {}),
+                            WatchedCgroups(inbox.starts.front().membership, mountinfo));
             enter(Phase::watching);
             monitor->prepare();
         }

@@ -124,7 +124,7 @@ void KillObserver::add_ooms(KillEvidence& evidence, Clock::time_point now) {
     ooms_last_ = totals;
 }
 
-std::vector<KillEvidence> KillObserver::take_kills(Clock::time_point now) {
+std::vector<KillEvidence> KillObserver::take_kills(Clock::time_point now, bool is_final) {
     read_kernel_log();
     const auto rise = settled_rise();
     counter_failure_ = rise ? std::nullopt : std::optional(rise.failure());
@@ -135,8 +135,9 @@ std::vector<KillEvidence> KillObserver::take_kills(Clock::time_point now) {
 
     KillEvidence common;
     common.cgroups = cgroups_;
-    if (ooms_) add_ooms(common, now);
-    if (records.empty() && unnamed == 0) return {};
+    const bool has_kills = !records.empty() || unnamed > 0;
+    if (ooms_ && (has_kills || !is_final)) add_ooms(common, now);
+    if (!has_kills) return {};
     if (cgroups_) {
         common.memory = read_step_memory(*source_, *cgroups_);
         common.kills_whole_step = source_->read(cgroups_->tasks, "memory.oom.group").optional() == "1\n";

@@ -31,8 +31,8 @@ public:
     std::array<int, 2> event_descriptors() const { return {step_events_.file.number(), job_events_.file.number()}; }
 
     bool counter_has_risen(const std::string& task_cgroup) const { return kills_ && kills_->has_risen(task_cgroup); }
-    // The kills since the last call.
-    std::vector<KillEvidence> take_kills(Clock::time_point now);
+    // The kills since the last call. The final call need not leave a baseline for the next.
+    std::vector<KillEvidence> take_kills(Clock::time_point now, bool is_final = false);
     // Why the last call could not tell whether anything was killed.
     const std::optional<Failure>& counter_failure() const { return counter_failure_; }
 

@@ -132,7 +132,7 @@ def hooks() -> None:
         sums = dict(re.findall(r"clock_(\w+)=(\d+)", shell("tail -n 2000 /var/log/slurm/slurmd-n1.log")))
         return (int(sums["after"]) - int(sums["before"])) / 1000
     clocks = "optional /usr/local/lib/libclock_before.so\n{}\noptional /usr/local/lib/libclock_after.so\n"
-    few, many = ([median(side) for side in in_pairs(3, lambda: milliseconds(tasks), clocks)] for tasks in (20, 200))
+    few, many = ([median(side) for side in in_pairs(7, lambda: milliseconds(tasks), clocks)] for tasks in (20, 200))
     row("time in the hooks, 20 and 200 tasks", f"{few[0]:.1f} and {many[0]:.1f} ms",
         f"{few[1]:.0f} and {many[1]:.0f} ms, {many[1] / few[1]:.1f} x", "12 x", many[1] / few[1] <= 12)
 

@@ -1,5 +1,6 @@
 """A kill is explained on stderr and in sacct, and a healthy job hears nothing."""
 import pytest
+from jobs import GATE
 
 
 def run_plain(site):
@@ -101,3 +102,13 @@ def test_doubled_limit(site):
     killed = site.sbatch(request, "hog 300")
     killed.assert_explained("job-limit", "reached its 200 MiB", "but 100 MiB was allocated (AllocTRES mem=100M)")
     assert "limit=200M alloc=100M audit=mismatch" in killed.comment
+
+
+def test_only_slurmstepd_loads_libcgroup(site):
+    job = site.srun_in_background(f"sh -c '{GATE}'")
+    site.at_gate()
+    loaded = site.root("for pid in $(pgrep -x 'srun|slurmstepd.*'); do grep -q libcgroup /proc/$pid/maps && "
+                       "cut -c1-10 /proc/$pid/comm; done; true")
+    site.open_gate()
+    assert set(loaded.split()) == ({"slurmstepd"} if site.cluster.libcgroup else set())
+    job.assert_silent()

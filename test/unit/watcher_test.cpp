@@ -54,14 +54,17 @@ struct RunningStep {
                {"/job_1/step_0/user/memory.events", "oom 0\noom_kill 0\n"}}};
     FakeKernelLog log;
     std::shared_ptr<FakeSlurm> slurm = std::make_shared<FakeSlurm>();
-    Watcher watcher{describe(), slurm, {log.take_reader(), tree.root() + "/mountinfo", tree.root() + "/cgroup"}};
+    Watcher watcher{describe(), slurm, node_files()};
 
     RunningStep() {
-        tree.write("/mountinfo", "1 2 0:3 / " + tree.root() + " rw - cgroup2 none rw\n");
         for (const std::uint32_t slot : {0U, 1U}) {
             watcher.task_started({slot, slot + 10, static_cast<pid_t>(slot + 500),
                                   "0::/job_1/step_0/user/task_" + std::to_string(slot) + "\n"});
         }
+    }
+    NodeFiles node_files() {
+        tree.write("/mountinfo", "1 2 0:3 / " + tree.root() + " rw - cgroup2 none rw\n");
+        return {log.take_reader(), tree.root() + "/mountinfo", tree.root() + "/cgroup"};
     }
     static Step describe() {
         Step step;

@@ -1,0 +1,13 @@
+// For systems that do not ship libcgroup.
+#include "evidence/libcgroup_source.h"
+
+namespace oomwhy {
+
+void load_libcgroup() {}
+void prepare_libcgroup() {}
+
+std::unique_ptr<CgroupSource> open_with_libcgroup(CgroupVersion version, const CgroupMount& mount) {
+    return std::make_unique<CgroupSource>(version, mount);
+}
+
+} // namespace oomwhy
