@@ -103,6 +103,10 @@ void for_each_job(const JobQuery& query, const std::function<void(const Job&)>& 
         if (!has_job) return;
         if (const auto found = live.find(job.raw_id); found != live.end()) {
             if (found->second.record) job.record = std::move(found->second.record);
+            if (has_item("PENDING,RUNNING", job.state)) { // Accounting can lag.
+                job.state = found->second.state;
+                job.nodes = found->second.nodes;
+            }
             live.erase(found);
         }
         visit(job);
@@ -122,7 +126,7 @@ void for_each_job(const JobQuery& query, const std::function<void(const Job&)>& 
     require_success("sacct", read_rows(command, rows));
     finish_job();
 
-    for (const auto& [number, unaccounted] : live) { // Accounting can lag.
+    for (const auto& [number, unaccounted] : live) {
         if (!query.since || unaccounted.state == "RUNNING") visit(unaccounted);
     }
     if (query.id && !query.since && !has_job && !controller_knows) {

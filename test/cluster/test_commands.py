@@ -1,5 +1,6 @@
 """`oomwhy JOBID` and `oomwhy list`, on real accounting data."""
 import json
+import re
 
 import pytest
 from jobs import wait_for
@@ -17,6 +18,9 @@ def test_explains_a_job_while_it_runs_and_afterwards(site):
     running = oomwhy(site, job.id).splitlines()
     assert running[0] == job.lines[0] and job.lines[-1] in running and running[-1].endswith("RUNNING")
     assert f"\n{job.id} " in oomwhy(site, "list")
+    site.root("install -D /dev/stdin /tmp/lagging/sacct",
+              stdin=b'#!/bin/sh\n/usr/bin/sacct "$@" | sed s/RUNNING/PENDING/')
+    assert site.user(f"PATH=/tmp/lagging:$PATH oomwhy {job.id}").stdout.splitlines() == running
     assert job.cancel().state.startswith("CANCELLED")
     [explained] = oomwhy(site, f"--json {job.id}.batch")["jobs"]
     assert (explained["cause"], explained["fault"], explained["state"]) == ("job-limit", "request", "CANCELLED")
@@ -27,7 +31,9 @@ def test_jobs_with_no_record(site):
     healthy, quiet = site.srun("true"), site.sbatch("--oomwhy-comment=off --mem=40M", "srun hog 80")
     assert healthy.comment == quiet.comment == ""
     assert "most likely it never ran out" in oomwhy(site, healthy.id)
-    assert "OUT_OF_MEMORY in step 0" in oomwhy(site, quiet.id) and "comment was off" in oomwhy(site, quiet.id)
+    explained = oomwhy(site, quiet.id)
+    assert re.search(r"OUT_OF_MEMORY in step (batch, )?0\n", explained)  # Some releases blame the batch step too.
+    assert "comment was off" in explained
 
 
 def test_errors(site):
