@@ -108,6 +108,7 @@ void Monitor::look_when_calm(Sign sign, Clock::time_point now) {
 
 void Monitor::look(Sign sign, bool is_final) {
     const KillTime time = {no_kill_until_, marks::now()};
+    if (const auto victim = observer_.victim_of_node()) Room::wait_for_end_of(*victim);
     bool has_room = sign == Sign::none || room_.wait();
     if (!has_room && sign == Sign::nearby) return; // Another step's affair.
     if (!has_room) has_room = room_.take_from_reserve();

@@ -1,5 +1,6 @@
 #include "room.h"
 
+#include <csignal>
 #include <thread>
 
 namespace oomwhy {
@@ -34,6 +35,11 @@ bool Room::wait() {
         std::this_thread::sleep_for(5ms);
     }
     return true;
+}
+
+void Room::wait_for_end_of(pid_t victim) {
+    const auto deadline = Clock::now() + patience;
+    while (victim > 0 && ::kill(victim, 0) == 0 && Clock::now() < deadline) std::this_thread::sleep_for(20ms);
 }
 
 bool Room::take_from_reserve() {

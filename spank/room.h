@@ -3,6 +3,8 @@
 #include "evidence/headroom.h"
 #include "reserve.h"
 
+#include <sys/types.h>
+
 namespace oomwhy {
 
 // The memory that slurmstepd can touch without making the kernel kill again, and the ways to come by it.
@@ -17,6 +19,8 @@ public:
     bool is_safe() const;
     // Waits briefly for a victim's memory to come back. False if it has not.
     bool wait();
+    // The same where the node ran out, which no cgroup's figures show.
+    static void wait_for_end_of(pid_t victim);
     // Gives half of the reserve back. True if the job leaves that room alone.
     bool take_from_reserve();
     // For a look that needs no RPC.

@@ -77,6 +77,11 @@ KillObserver::Sign KillObserver::read_kernel_log() {
     return sign;
 }
 
+std::optional<pid_t> KillObserver::victim_of_node() const {
+    if (records_.empty() || records_.back().shortage == Shortage::cgroup) return std::nullopt;
+    return records_.back().pid;
+}
+
 KillObserver::Sign KillObserver::Events::refresh() {
     HeldFile::Buffer buffer;
     const std::string_view text = file.read(buffer);

@@ -30,6 +30,8 @@ public:
     int notification_descriptor() const { return ooms_ ? ooms_->notification_descriptor() : -1; }
     std::array<int, 2> event_descriptors() const { return {step_events_.file.number(), job_events_.file.number()}; }
 
+    // The newest victim that has not been taken yet, if it died for the node's or a NUMA node's shortage.
+    std::optional<pid_t> victim_of_node() const;
     bool counter_has_risen(const std::string& task_cgroup) const { return kills_ && kills_->has_risen(task_cgroup); }
     // The kills since the last call. The final call need not leave a baseline for the next.
     std::vector<KillEvidence> take_kills(Clock::time_point now, bool is_final = false);

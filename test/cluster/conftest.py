@@ -8,7 +8,7 @@ pytest.register_assert_rewrite("jobs")
 
 from harness.cluster import Cluster  # noqa: E402
 from harness.platforms import DEFAULT, PLATFORMS  # noqa: E402
-from jobs import Site, victims_in  # noqa: E402
+from jobs import Site, oom_summary, victims_in  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -62,7 +62,8 @@ def site(cluster, request):
                             "sinfo -h -t drain,down -o %N", timeout=60)
         kernel_log = site.kernel_log
         assert drained.strip() == ""
-        assert set(victims_in(kernel_log)) <= set(marked(request.node, "victims")[0] or ["hog"])
+        assert set(victims_in(kernel_log)) <= set(marked(request.node, "victims")[0] or ["hog"]), \
+            oom_summary(kernel_log)
         assert "segfault" not in kernel_log and "general protection" not in kernel_log
     finally:
         for command in reversed(site.cleanups):

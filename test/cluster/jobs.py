@@ -21,6 +21,11 @@ def victims_in(kernel_log):
     return re.findall(r"(?s)Killed process \d+ \((.{0,40}?)\) total-vm", kernel_log)
 
 
+def oom_summary(kernel_log):
+    """Who asked for memory, and who died for it."""
+    return " / ".join(re.findall(r"\S+ invoked oom-killer|Killed process \d+ \S+", kernel_log))
+
+
 class Job:
     def __init__(self, site, name, result=None):
         self.site, self.name, self.result = site, name, result

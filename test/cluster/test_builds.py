@@ -58,7 +58,7 @@ def test_packages_on_a_clean_machine(cluster, built_clone):
         site.root("dpkg --purge oomwhy")
         assert site.srun(OVERRUN).codes == []
         # rpm does not know of Debian's packages.
-        site.root("cat >/tmp/oomwhy.rpm; rpm --force-debian --nodeps -i /tmp/oomwhy.rpm", stdin=rpm.read_bytes())
+        site.root("cat >/tmp/oomwhy.rpm; rpm --nodeps -i /tmp/oomwhy.rpm", stdin=rpm.read_bytes())
         site.srun(OVERRUN).assert_explained("job-limit", '"dd"')
     finally:
         cluster.guest.stop()

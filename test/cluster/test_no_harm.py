@@ -4,7 +4,7 @@ import time
 from datetime import datetime
 
 import pytest
-from jobs import GATE, wait_for
+from jobs import GATE, oom_summary, wait_for
 
 
 def hang(site, arguments=""):
@@ -42,7 +42,7 @@ def test_contained(site):
 def test_storm(site, run):
     site.afterwards(f"sleep {5 * (run == 7)}")  # Until the kernel logs whole reports again.
     job = site.srun("--mem=40M sh -c 'for i in $(seq 25); do hog 80; done; echo survived'")
-    assert site.victims == ["hog"] * 25, re.findall(r"\S+ invoked oom-killer|Killed process \d+ \S+", site.kernel_log)
+    assert site.victims == ["hog"] * 25, oom_summary(site.kernel_log)
     assert job.result.stdout == "survived\n"
     job.assert_explained("job-limit", "in all, 25 processes")
     assert len(job.report) < 2048
