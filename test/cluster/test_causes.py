@@ -24,9 +24,11 @@ def test_late_rank(site):
 def test_tmpfs(site):
     job = site.srun("--mem=100M sh -c 'head -c 80M /dev/zero >/dev/shm/x; hog 50; rm /dev/shm/x'")
     job.assert_explained("job-limit", "/dev/shm")
-    # Kernels count in batches.
-    assert re.search(r"in use:  (79|80) MiB of files kept in memory", job.report)
-    assert re.search(r"shmem=(79|80)M", job.comment)
+    # The kernel's snapshot can lag behind the 80 MiB, so it is the measure.
+    counted = int(re.search(r"shmem (\d+)", site.kernel_log)[1]) / 2**20
+    shown = int(re.search(r"in use:  (\d+) MiB of files kept in memory", job.report)[1])
+    recorded = int(re.search(r"shmem=(\d+)M", job.comment)[1])
+    assert 60 < counted <= 80 and abs(shown - counted) < 1 and abs(recorded - counted) < 1
 
 
 @pytest.mark.victims("parent", "worker")
