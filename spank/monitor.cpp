@@ -90,8 +90,9 @@ void Monitor::wake(const Descriptors& polled, bool at_once) {
 
     look_when_calm(sign, now);
     if (take_if_due(sample_at_, now) && sign == Sign::none && !storm_ends_at_ && !look_again_at_) look_for_stall(now);
+    if (sign != Sign::none) send_comment_at_.reset(); // Each kill puts it off.
     if (take_if_due(send_comment_at_, now) && room_.is_safe()) reporter_.send_comment();
-    if (reporter_.has_unsent_comment() && !send_comment_at_) send_comment_at_ = Clock::now() + 1s;
+    if (reporter_.has_unsent_comment() && !send_comment_at_) send_comment_at_ = Clock::now() + storm_gap;
 }
 
 void Monitor::look_when_calm(Sign sign, Clock::time_point now) {
@@ -109,9 +110,10 @@ void Monitor::look_when_calm(Sign sign, Clock::time_point now) {
 void Monitor::look(Sign sign, bool is_final) {
     const KillTime time = {no_kill_until_, marks::now()};
     if (const auto victim = observer_.victim_of_node()) Room::wait_for_end_of(*victim);
-    bool has_room = sign == Sign::none || room_.wait();
+    const bool has_room = sign == Sign::none || room_.wait();
     if (!has_room && sign == Sign::nearby) return; // Another step's affair.
-    if (!has_room) has_room = room_.take_from_reserve();
+    const bool has_room_from_reserve = !has_room && room_.take_from_reserve();
+    const auto may_call = [&] { return has_room ? room_.stays_free() : has_room_from_reserve; };
 
     const bool is_late = std::exchange(storm_ends_at_, std::nullopt).has_value();
     for (KillEvidence& evidence : observer_.take_kills(Clock::now(), is_final)) {
@@ -124,7 +126,7 @@ void Monitor::look(Sign sign, bool is_final) {
             incident->task = task->rank;
             if (marks_ && !is_late) incident->mark = marks_->read(task->slot, time);
         }
-        reporter_.report(*incident, evidence.memory, has_room);
+        reporter_.report(*incident, evidence.memory, may_call);
         last_kill_at_ = Clock::now();
     }
 }
@@ -134,7 +136,7 @@ void Monitor::look_for_stall(Clock::time_point now) {
         Incident incident = diagnose_stall(found->stall, found->memory);
         complete(incident);
         // A step that has thrashed for this long without a kill has pages that the kernel can reclaim.
-        reporter_.report(incident, found->memory, true);
+        reporter_.report(incident, found->memory, [] { return true; });
     }
     if (stalls_.is_suspicious()) sample_at_ = now + StallDetector::sample_interval;
 }

@@ -75,7 +75,7 @@ ControllerLink::Edit Reporter::comment_edit(const Incident& incident, const Step
     };
 }
 
-void Reporter::report(const Incident& incident, const StepMemory& memory, bool may_call) {
+void Reporter::report(const Incident& incident, const StepMemory& memory, const std::function<bool()>& may_call) {
     const Cause cause = incident.verdict.cause;
     const bool is_kill = cause != Cause::stalled;
     const bool decides_comment = killed_ == 0;
@@ -90,7 +90,7 @@ void Reporter::report(const Incident& incident, const StepMemory& memory, bool m
     bool another_node_spoke = false;
     if (decides_comment) {
         unsent_ = comment_edit(incident, memory);
-        if (may_call) {
+        if (may_call()) {
             if (!is_narrow) wait_for_turn();
             send_comment();
             if (auto answer = controller_.job(Clock::now() + lookup_patience); answer || !known.controller)

@@ -18,8 +18,8 @@ public:
     // The node's figures, with the controller's if they have come.
     Allocation allocation() const;
 
-    // Without `may_call` the comment waits for `send_comment`.
-    void report(const Incident& incident, const StepMemory& memory, bool may_call);
+    // `may_call` is asked after the first line is out. If it says no, the comment waits for `send_comment`.
+    void report(const Incident& incident, const StepMemory& memory, const std::function<bool()>& may_call);
     bool has_unsent_comment() const { return unsent_.has_value(); }
     void send_comment();
     void remove_record_of_earlier_run();

@@ -42,6 +42,19 @@ void Room::wait_for_end_of(pid_t victim) {
     while (victim > 0 && ::kill(victim, 0) == 0 && Clock::now() < deadline) std::this_thread::sleep_for(20ms);
 }
 
+bool Room::stays_free() const {
+    constexpr auto watch = 500ms;
+    constexpr std::uint64_t watches_in_an_rpc = 4;
+    Bytes lowest = Bytes::unlimited();
+    for (const auto deadline = Clock::now() + watch; Clock::now() < deadline; std::this_thread::sleep_for(10ms)) {
+        const auto used = headroom_.unreclaimable();
+        if (!used || reserve_.is_spent() || headroom_.tasks_are_gone()) break;
+        lowest = std::min(lowest, *used);
+        if (!headroom_.at_least(safe_room + (*used - lowest) * watches_in_an_rpc)) return false;
+    }
+    return true;
+}
+
 bool Room::take_from_reserve() {
     reserve_.release_half();
     std::this_thread::sleep_for(100ms);

@@ -21,6 +21,8 @@ public:
     bool wait();
     // The same where the node ran out, which no cgroup's figures show.
     static void wait_for_end_of(pid_t victim);
+    // Watches the job for a moment. False if it is on its way back to the limit, where an RPC could meet the next kill.
+    bool stays_free() const;
     // Gives half of the reserve back. True if the job leaves that room alone.
     bool take_from_reserve();
     // For a look that needs no RPC.

@@ -48,6 +48,7 @@ struct RunningStep {
     Tree tree{{{"/job_1/memory.max", "104857600\n"},
                {"/cgroup", "0::/job_1/step_0/slurm\n"},
                {"/job_1/memory.current", "000000001\n"},
+               {"/job_1/memory.stat", "anon 1\nshmem 0\ninactive_file 0\nactive_file 0\n"},
                {"/job_1/memory.events.local", "oom 0\n"},
                {"/job_1/step_0/user/memory.max", "104857600\n"},
                {"/job_1/step_0/user/memory.events.local", "oom 0\n"},
@@ -142,6 +143,25 @@ TEST_CASE("while the cgroup stays full it prints, and calls the controller only 
     step.kill();
     step.wait_until_told("hint:");
     CHECK(step.slurm->calls().empty());
+    step.end();
+    CHECK(step.slurm->calls() == "look-up\n[oomwhy job-limit]\n");
+}
+
+TEST_CASE("while the job is on its way back to the limit, the controller is not called") {
+    RunningStep step;
+    std::atomic<bool> is_reported = false;
+    std::thread storm([&] {
+        for (int round = 0; !is_reported; ++round) {
+            step.tree.write("/job_1/memory.current", round % 2 == 0 ? "000000001\n" : "060000000\n");
+            std::this_thread::sleep_for(15ms);
+        }
+    });
+    step.kill();
+    step.wait_until_told("hint:");
+    const std::string calls = step.slurm->calls();
+    is_reported = true;
+    storm.join();
+    CHECK(calls.empty());
     step.end();
     CHECK(step.slurm->calls() == "look-up\n[oomwhy job-limit]\n");
 }
