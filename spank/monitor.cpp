@@ -17,7 +17,7 @@ constexpr auto events_pause_without_log = 500ms;
 constexpr auto storm_gap = 2s;
 constexpr auto longest_storm_wait = 30s;
 
-enum Slot { kernel_log, notification, step_events, job_events };
+enum Slot { log_records, notification, step_events, job_events };
 
 bool take_if_due(std::optional<Monitor::Clock::time_point>& timer, Monitor::Clock::time_point now) {
     if (!timer || *timer > now) return false;
@@ -28,18 +28,17 @@ bool take_if_due(std::optional<Monitor::Clock::time_point>& timer, Monitor::Cloc
 } // namespace
 
 Monitor::Monitor(const Step& step, Reporter& reporter, Reserve& reserve, const Reading<MarkChannel>& marks,
-                 NodeFiles node, WatchedCgroups cgroups)
-    : step_(step), reporter_(reporter), marks_(marks), own_membership_(node.own_membership),
-      no_kill_until_(marks::now()), cgroups_(std::move(cgroups)),
-      observer_(std::move(node.kernel_log), cgroups_.source(), cgroups_.paths()), room_(reserve),
-      stalls_(cgroups_, room_), tasks_(step.task_count) {}
+                 Reading<Descriptor> kernel_log, WatchedCgroups cgroups)
+    : step_(step), reporter_(reporter), marks_(marks), no_kill_until_(marks::now()), cgroups_(std::move(cgroups)),
+      observer_(std::move(kernel_log), cgroups_.source(), cgroups_.paths()), room_(reserve), stalls_(cgroups_, room_),
+      tasks_(step.task_count) {}
 
-void Monitor::prepare() {
+void Monitor::prepare(const Reading<std::string>& own_membership) {
     const StepMemory limits = cgroups_.read_limits();
     reporter_.set_limits_at_start({limits.job.limit, limits.step.limit});
     stalls_.set_limits(limits);
     const auto& paths = cgroups_.paths();
-    const auto own = membership_in(read_file(own_membership_));
+    const auto own = membership_in(own_membership);
     room_.prepare(paths ? Headroom(*cgroups_.source(), *paths, own ? own->path : paths->step) : Headroom());
     if (reporter_.audits_when_healthy()) {
         reporter_.ask_for_allocation_if_needed();
@@ -71,11 +70,11 @@ std::optional<Monitor::Clock::time_point> Monitor::next_timer() const {
 
 void Monitor::wake(const Descriptors& polled, bool at_once) {
     const auto now = Clock::now();
-    const bool has_log = polled[kernel_log].fd >= 0;
+    const bool has_log = polled[log_records].fd >= 0;
     if (at_once && (has_log || !rearm_events_at_)) no_kill_until_ = marks::now();
     take_if_due(rearm_events_at_, now);
 
-    Sign sign = polled[kernel_log].revents != 0 ? observer_.read_kernel_log() : Sign::none;
+    Sign sign = polled[log_records].revents != 0 ? observer_.read_kernel_log() : Sign::none;
     const bool events_changed = polled[step_events].revents != 0 || polled[job_events].revents != 0;
     if (events_changed || polled[notification].revents != 0) sign = std::max(sign, observer_.read_alarms());
     if (polled[notification].revents != 0 && !has_log) { // It comes before the kill is counted.

@@ -10,12 +10,6 @@
 
 namespace oomwhy {
 
-struct NodeFiles {
-    Reading<Descriptor> kernel_log;
-    std::string mountinfo = "/proc/self/mountinfo";
-    std::string own_membership = "/proc/self/cgroup";
-};
-
 // Decides when to look at the step, and takes what it finds to the reporter. All of it runs in the watcher's thread.
 class Monitor {
 public:
@@ -23,10 +17,10 @@ public:
     using Descriptors = std::array<pollfd, 4>;
 
     // Takes the baseline.
-    Monitor(const Step& step, Reporter& reporter, Reserve& reserve, const Reading<MarkChannel>& marks, NodeFiles node,
-            WatchedCgroups cgroups);
-    // What can wait until the tasks run.
-    void prepare();
+    Monitor(const Step& step, Reporter& reporter, Reserve& reserve, const Reading<MarkChannel>& marks,
+            Reading<Descriptor> kernel_log, WatchedCgroups cgroups);
+    // What can wait until the tasks run. `own_membership` is slurmstepd's /proc/PID/cgroup.
+    void prepare(const Reading<std::string>& own_membership);
 
     void add_task(const TaskStart& task);
     void task_exited(const TaskExit& exit, bool is_last);
@@ -49,7 +43,6 @@ private:
     const Step& step_;
     Reporter& reporter_;
     const Reading<MarkChannel>& marks_;
-    std::string own_membership_;
     std::uint64_t no_kill_until_;
 
     WatchedCgroups cgroups_;

@@ -133,10 +133,10 @@ void Watcher::watch(NodeFiles node) {
         ::eventfd_read(doorbell_.number(), &rings);
         take_inbox(inbox);
         if (!monitor && !inbox.starts.empty()) {
-            monitor.emplace(step_, reporter, reserve_, marks_, std::exchange(node, {}),
+            monitor.emplace(step_, reporter, reserve_, marks_, std::exchange(node.kernel_log, {}),
                             WatchedCgroups(inbox.starts.front().membership, mountinfo));
             enter(Phase::watching);
-            monitor->prepare();
+            monitor->prepare(read_file(node.own_membership));
         }
         if (!monitor) continue;
         for (const TaskStart& task : inbox.starts) monitor->add_task(task);

@@ -7,6 +7,12 @@
 
 namespace oomwhy {
 
+struct NodeFiles {
+    Reading<Descriptor> kernel_log;
+    std::string mountinfo = "/proc/self/mountinfo";
+    std::string own_membership = "/proc/self/cgroup";
+};
+
 // The thread that does all of the plugin's work. Hooks only leave it messages, so nothing is reported twice, and
 // wait for it no longer than a deadline, so it cannot hold up a step.
 class Watcher {

@@ -18,8 +18,7 @@ int main(int argc, char** argv) {
         std::perror("hog");
         return 1;
     }
-    // Huge pages fill most of a node in seconds. Were they all that a victim held, the kernel would free them in one
-    // batch, after it has given up on the victim, and could kill a second process meanwhile.
+    // Huge pages fill most of a node in seconds. The last of it goes in small pages, as with most programs.
     constexpr std::size_t in_huge_pages = 1400U << 20U;
     if (size > in_huge_pages) madvise(memory, in_huge_pages, MADV_HUGEPAGE);
     for (std::size_t offset = 0; offset < size; offset += 4096) static_cast<volatile char*>(memory)[offset] = 1;
