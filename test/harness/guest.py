@@ -2,13 +2,13 @@
 from __future__ import annotations
 
 import base64
+import fcntl
 import json
 import os
 import shlex
 import signal
 import socket
 import subprocess
-import time
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -90,9 +90,9 @@ class Guest:
         self.disconnect()
         pid = self._pid()
         if pid is not None:
-            os.kill(pid, signal.SIGKILL)
-            while self.is_up():
-                time.sleep(0.05)
+            with open(self.directory / "pid", "r+") as pid_file:
+                os.kill(pid, signal.SIGKILL)
+                fcntl.lockf(pid_file, fcntl.LOCK_EX)  # QEMU holds this to the last, and no other starts until then.
 
     def disconnect(self) -> None:
         if self._channel is not None:
