@@ -29,12 +29,19 @@ std::optional<bool> was_within(Bytes allocated, const CgroupMemory& job, const s
 }
 
 // Only a snapshot of the job or a part of it may be shown: any other lists other people's processes.
-void add_memory_use(Incident& incident, const KernelSnapshot* snapshot, const CgroupMemory* after_kill) {
+void add_memory_use(Incident& incident, const KernelSnapshot* snapshot,
+                    std::initializer_list<const CgroupMemory*> after_kill) {
     if (snapshot != nullptr) incident.largest = snapshot->groups;
-    if (snapshot != nullptr && snapshot->stat) {
+    if (snapshot != nullptr && snapshot->stat && snapshot->stat->accounts_for(snapshot->usage)) {
         incident.in_use = InUse{*snapshot->stat, snapshot->swap, false};
-    } else if (after_kill != nullptr && after_kill->stat) {
-        incident.in_use = InUse{*after_kill->stat, std::nullopt, true};
+        return;
+    }
+    // A victim's pages leave the statistics before they leave the usage.
+    const Bytes being_freed = incident.victim ? incident.victim->held.value_or(Bytes::unlimited()) : Bytes::unlimited();
+    for (const CgroupMemory* memory : after_kill) {
+        if (!memory->stat || (memory->usage && !memory->stat->accounts_for(*memory->usage - being_freed))) continue;
+        if (incident.in_use && incident.in_use->stat.shared >= memory->stat->shared) continue;
+        incident.in_use = InUse{*memory->stat, std::nullopt, true};
     }
 }
 
@@ -59,13 +66,13 @@ std::optional<Incident> diagnose_kill(const KillEvidence& evidence, const Alloca
     case Cause::job_limit:
         incident.limit = finite(memory.job.limit);
         incident.other_steps = other_steps_of(memory);
-        add_memory_use(incident, snapshot, &memory.job);
+        add_memory_use(incident, snapshot, {&memory.job, &memory.step}); // The job's can lag behind its step's.
         break;
     case Cause::step_limit:
         incident.limit = finite(memory.step.limit);
-        add_memory_use(incident, snapshot, &memory.step);
+        add_memory_use(incident, snapshot, {&memory.step});
         break;
-    case Cause::nested_limit: add_memory_use(incident, snapshot, nullptr); break;
+    case Cause::nested_limit: add_memory_use(incident, snapshot, {}); break;
     default:
         if (verdict->cause == Cause::parent_limit && !verdict->certain) incident.limit = finite(memory.parent_limit);
         incident.peak = memory.job.peak.optional();

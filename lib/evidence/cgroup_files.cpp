@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <algorithm>
+
 namespace oomwhy {
 namespace {
 
@@ -48,12 +50,22 @@ std::optional<std::chrono::microseconds> parse_full_pressure(std::string_view te
     return std::nullopt;
 }
 
+bool MemoryStat::accounts_for(Bytes usage) const {
+    return !total || *total + Bytes::mib(1) >= usage.percent(97);
+}
+
 void MemoryStatParser::add_line(std::string_view line) {
     static constexpr std::array<std::string_view, field_count> v1_keys = {
         "total_rss", "total_shmem", "total_dirty", "total_writeback", "total_inactive_file", "total_active_file"};
     static constexpr std::array<std::string_view, field_count> v2_keys = {
         "anon", "shmem", "file_dirty", "file_writeback", "inactive_file", "active_file"};
+    static constexpr std::array<std::string_view, 6> kinds = {"anon", "file",       "kernel",
+                                                              "sock", "swapcached", "hugetlb"};
     const std::string_view key = take_until(line, ' ');
+    if (std::find(kinds.begin(), kinds.end(), key) != kinds.end()) {
+        total_ = total_ + Bytes(parse_integer(line).value_or(0));
+        has_kernel_memory_ = has_kernel_memory_ || key == "kernel";
+    }
     for (std::size_t field = 0; field < field_count; ++field) {
         if (key != v1_keys[field] && key != v2_keys[field]) continue;
         if (const auto count = parse_integer(line)) (key == v1_keys[field] ? v1_ : v2_)[field] = Bytes(*count);
@@ -64,7 +76,8 @@ std::optional<MemoryStat> MemoryStatParser::result() const {
     const Fields& fields = v1_[anonymous] ? v1_ : v2_;
     if (!fields[anonymous] || !fields[shared]) return std::nullopt;
     return MemoryStat{*fields[anonymous], *fields[shared], sum(fields[dirty], fields[writeback]),
-                      sum(fields[inactive_file], fields[active_file])};
+                      sum(fields[inactive_file], fields[active_file]),
+                      has_kernel_memory_ ? std::optional(total_) : std::nullopt};
 }
 
 std::optional<MemoryStat> parse_memory_stat(std::string_view text) {

@@ -20,6 +20,10 @@ struct MemoryStat {
     Bytes shared;                   // tmpfs and shared memory.
     std::optional<Bytes> unwritten; // Dirty, or being written.
     std::optional<Bytes> cache;     // File pages that the kernel can take back, written or not.
+    std::optional<Bytes> total;     // Of every kind, from Linux 5.18.
+
+    // False if the figures fall short of the usage. That is exact, while they can be 2 s old.
+    bool accounts_for(Bytes usage) const;
 };
 
 // memory.stat, line by line, as the kernel log has it. Totals include the cgroups below.
@@ -34,6 +38,8 @@ private:
     using Fields = std::array<std::optional<Bytes>, field_count>;
     Fields v1_;
     Fields v2_;
+    Bytes total_;
+    bool has_kernel_memory_ = false;
 };
 
 std::optional<MemoryStat> parse_memory_stat(std::string_view text);

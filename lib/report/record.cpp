@@ -75,7 +75,7 @@ Explanation from_record(const CommentRecord& record) {
     incident.processes = 1;
     if (const auto name = record.field("proc"); !name.empty()) incident.victim = Victim{std::string(name), {}, {}};
     if (const auto within = record.field("within_alloc"); !within.empty()) incident.within_allocation = within == "yes";
-    if (const auto shared = size("shmem")) incident.in_use = InUse{{Bytes(), *shared, {}, {}}, {}, false};
+    if (const auto shared = size("shmem")) incident.in_use = InUse{{Bytes(), *shared, {}, {}, {}}, {}, false};
     std::string_view top = record.field("top");
     if (const auto count = parse_integer(take_until(top, 'x')); count && size("top_mem") && size("top_each")) {
         incident.largest = {{std::string(top), *count, *size("top_mem"), *size("top_each")}};

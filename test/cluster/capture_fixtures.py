@@ -1,4 +1,5 @@
 """Writes test/unit/fixtures from real kills. Not part of the suite: name this file to pytest to run it."""
+import re
 from pathlib import Path
 
 import pytest
@@ -65,9 +66,7 @@ CASES = {
 }
 
 
-@pytest.mark.victims("hog", "parent", "worker", "srun")
-@pytest.mark.parametrize("case", CASES)
-def test_capture(site, case):
+def capture(site, case):
     request, command = CASES[case]
     site.guest.write("/home/demo/case", f"{GATE}; {command}; {GATE}", user="demo")
     site.sbatch(request, f"srun {'--mem=100M' * (case == 'step-limit')} sh case")
@@ -78,7 +77,28 @@ def test_capture(site, case):
         site.limit_parent(job, "300M")
     captured = site.root(f"python3 - {site.mount} {step} {pid}", stdin=CAPTURE.encode())
     assert ("Killed process" in captured) == (case != "healthy")
+    return captured
+
+
+def save(site, name, captured):
     kernel = ".".join(site.root("uname -r").split(".")[:2])
-    path = FIXTURES / f"linux-{kernel}-v{site.platform.cgroup}" / f"{case}.txt"
+    path = FIXTURES / f"linux-{kernel}-v{site.platform.cgroup}" / f"{name}.txt"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(captured)
+
+
+@pytest.mark.victims("hog", "parent", "worker", "srun")
+@pytest.mark.parametrize("case", CASES)
+def test_capture(site, case):
+    save(site, case, capture(site, case))
+
+
+@pytest.mark.only(lambda platform: platform.has_lagging_statistics, "only Linux 7.2 has shown statistics this old")
+def test_capture_lagging_statistics(site):
+    site.read_statistics_without_pause()
+    for _ in range(30):
+        captured = capture(site, "job-limit.tmpfs")
+        site.root("rm /dev/shm/x ~demo/gate.pid")
+        if int(re.search(r";shmem (\d+)", captured)[1]) < 30 << 20:
+            return save(site, "job-limit.tmpfs-lagging", captured)
+    pytest.fail("the statistics were never far behind")

@@ -7,6 +7,14 @@ import uuid
 
 # A job that runs this waits until Site.open_gate(), so that root can act on its cgroups first.
 GATE = "echo $$ >gate.pid; read _ <gate"
+STATISTICS_READER = """
+import contextlib, glob
+while True:
+    for step in glob.glob("/sys/fs/cgroup/system.slice/*slurmstepd.scope/*/step_0"):
+        with contextlib.suppress(OSError):
+            for _ in range(200):
+                open(f"{step}/../memory.stat", "rb", 0).read()
+"""
 
 
 def wait_for(what, probe, seconds=60):
@@ -185,6 +193,12 @@ class Site:
     def add_swap(self, size):
         self.afterwards("swapoff /swap; rm /swap")
         self.root(f"fallocate -l {size} /swap; chmod 600 /swap; mkswap /swap; swapon /swap")
+
+    def read_statistics_without_pause(self):
+        """As a site's monitoring might. On Linux 7.2 that often leaves a job's memory.stat out of date."""
+        self.afterwards("systemctl stop reader")
+        self.guest.write("/tmp/reader.py", STATISTICS_READER)
+        self.root("systemd-run --quiet --collect --unit reader python3 /tmp/reader.py")
 
     def hide_kernel_log(self):
         self.afterwards("mv /dev/kmsg.hidden /dev/kmsg")

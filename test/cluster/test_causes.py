@@ -21,14 +21,33 @@ def test_late_rank(site):
     assert "incomplete" not in job.report
 
 
-def test_tmpfs(site):
-    job = site.srun("--mem=100M sh -c 'head -c 80M /dev/zero >/dev/shm/x; hog 50; rm /dev/shm/x'")
+def run_beside_80_mib_of_files(site):
+    # Where the kernel's snapshot can be out of date, the files must stay for a look after the kill.
+    pause = "sleep 1;" * site.platform.has_lagging_statistics
+    return site.srun(f"--mem=100M sh -c 'head -c 80M /dev/zero >/dev/shm/x; hog 50; {pause} rm /dev/shm/x'")
+
+
+def assert_blames_80_mib_of_files(job):
     job.assert_explained("job-limit", "/dev/shm")
-    # The kernel's snapshot can lag behind the 80 MiB, so it is the measure.
-    counted = int(re.search(r"shmem (\d+)", site.kernel_log)[1]) / 2**20
-    shown = int(re.search(r"in use:  (\d+) MiB of files kept in memory", job.report)[1])
-    recorded = int(re.search(r"shmem=(\d+)M", job.comment)[1])
-    assert 60 < counted <= 80 and abs(shown - counted) < 1 and abs(recorded - counted) < 1
+    # Statistics that are within 4% of the limit pass for current.
+    assert re.search(r"in use:  (7[6-9]|80) MiB of files kept in memory", job.report)
+    assert re.search(r" shmem=(7[6-9]|80)M ", job.comment)
+
+
+def test_tmpfs(site):
+    assert_blames_80_mib_of_files(run_beside_80_mib_of_files(site))
+
+
+@pytest.mark.only(lambda platform: platform.has_lagging_statistics, "only Linux 7.2 has shown statistics this old")
+@pytest.mark.parametrize("run", range(6))
+def test_tmpfs_while_the_statistics_lag(site, run):
+    site.read_statistics_without_pause()
+    job = run_beside_80_mib_of_files(site)
+    if "in use:" in job.report:
+        assert_blames_80_mib_of_files(job)
+    else:  # The step's lagged too.
+        assert int(re.search(r"shmem (\d+)", site.kernel_log)[1]) < 76 << 20
+        job.assert_explained("job-limit")
 
 
 @pytest.mark.victims("parent", "worker")

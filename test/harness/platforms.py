@@ -14,6 +14,10 @@ class Platform:
     def name(self) -> str:
         return f"{self.slurm}-v{self.cgroup}"
 
+    @property
+    def has_lagging_statistics(self) -> bool:
+        return self.suite == "forky"
+
 
 PLATFORMS = {platform.name: platform for platform in (
     Platform("24.11", 2, "trixie"),

@@ -21,7 +21,7 @@ std::string audited(Bytes limit, const Allocation& allocation, const Reading<Byt
 StepMemory memory_of(std::uint64_t anonymous_mib, std::uint64_t cache_mib) {
     const CgroupMemory memory = {mib(150), mib(100),
                                  Bytes(),  mib(anonymous_mib + cache_mib),
-                                 mib(100), MemoryStat{mib(anonymous_mib), Bytes(), Bytes(), mib(cache_mib)}};
+                                 mib(100), MemoryStat{mib(anonymous_mib), Bytes(), Bytes(), mib(cache_mib), {}}};
     return {memory, memory, {}, {}};
 }
 
@@ -100,7 +100,7 @@ TEST_CASE("the hint follows what filled the limit, in the job's own option") {
     const auto hint = [&] { return hint_phrase(incident, advise(incident, memory, {}, allocation)); };
     CHECK(hint() == "it needs more than this: try --mem=12G");
     (*allocation.controller).request = MemoryRequest{MemoryRequest::Per::gpu, mib(4096)};
-    incident.in_use = InUse{{mib(100), Bytes(), mib(8000), {}}, {}, false};
+    incident.in_use = InUse{{mib(100), Bytes(), mib(8000), {}, {}}, {}, false};
     CHECK(hint() == "writes outran the file system: sync more often, or try --mem-per-gpu=6G");
     (*allocation.controller).request = MemoryRequest{};
     incident.in_use.reset();

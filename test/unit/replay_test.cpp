@@ -135,6 +135,21 @@ TEST_CASE("each captured kill is explained as it was") {
     check_snapshot("captured-reports.snapshot", reports);
 }
 
+TEST_CASE("statistics that fall short of the usage are not repeated") {
+    const Capture& capture = capture_named("linux-7.2-v2/job-limit.tmpfs-lagging");
+    const Tree tree(capture.after);
+    KillEvidence evidence = Replay(capture, tree).run({}, 0).at(0);
+    const MemoryStat lagging = evidence.record->snapshot.value().stat.value();
+    REQUIRE(lagging.shared < Bytes::mib(30));
+    const auto in_use = [&] { return diagnose_kill(evidence, allocation_in(capture)).value().in_use; };
+
+    CHECK(in_use().value().stat.shared == Bytes::mib(80));
+    evidence.memory.job.stat = lagging;
+    CHECK(in_use().value().stat.shared == Bytes::mib(80));
+    evidence.memory.step.stat = lagging;
+    CHECK(!in_use());
+}
+
 TEST_CASE("without the kernel log, the counters give the cause") {
     for (const Capture& capture : captures()) {
         if (!capture.cause) continue;

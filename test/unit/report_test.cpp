@@ -26,7 +26,7 @@ Incident full_incident() {
     incident.victim = Victim{"python3", 4121, Bytes::mib(922)};
     incident.task = 3;
     incident.mark = "assembling matrix";
-    incident.in_use = InUse{{Bytes::mib(2970), Bytes::mib(5222), Bytes(), {}}, {}, false};
+    incident.in_use = InUse{{Bytes::mib(2970), Bytes::mib(5222), Bytes(), {}, {}}, {}, false};
     incident.largest = {{"worker", 8, Bytes::gib(2), Bytes::mib(300)},
                         {"python3", 1, Bytes::mib(922), Bytes::mib(922)}};
     return incident;
