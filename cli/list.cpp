@@ -53,8 +53,16 @@ std::string_view node_of(const Job& job) {
     return job.record && !job.record->field("node").empty() ? job.record->field("node") : job.nodes;
 }
 
-template <typename... Cells> std::string job_row(const Cells&... cells) {
-    return format("{:<13} {:<10} {:<13} {:<12} {:<7} {:<10} {}", cells...);
+// Padded here, since fmt's padding takes a third of the time of a long list.
+std::string job_row(const std::array<std::string_view, 7>& cells) {
+    constexpr std::array<std::size_t, 6> widths = {13, 10, 13, 12, 7, 10};
+    std::string row;
+    row.reserve(128);
+    for (std::size_t column = 0; column < widths.size(); ++column) {
+        row.append(cells[column]).append(widths[column] - std::min(cells[column].size(), widths[column]) + 1, ' ');
+    }
+    row.append(cells.back());
+    return row;
 }
 
 void list_jobs(const JobQuery& query, bool as_json) {
@@ -64,9 +72,9 @@ void list_jobs(const JobQuery& query, bool as_json) {
         const bool is_first = totals.jobs() == 0;
         totals.add(job);
         if (as_json) return print_line((is_first ? "{\"jobs\":[" : ",") + to_json(job).text());
-        if (is_first) print_line(job_row("JOBID", "USER", "STATE", "CAUSE", "FAULT", "NODE", "NAME"));
-        print_line(job_row(printable(job.id), printable(job.user), printable(job.state), cause_of(job),
-                           fault_names.of(fault_of(job)), printable(node_of(job)), printable(job.name, 40)));
+        if (is_first) print_line(job_row({"JOBID", "USER", "STATE", "CAUSE", "FAULT", "NODE", "NAME"}));
+        print_line(job_row({printable(job.id), printable(job.user), printable(job.state), cause_of(job),
+                            fault_names.of(fault_of(job)), printable(node_of(job)), printable(job.name, 40)}));
     });
     if (!as_json) return print_line(totals.text());
     print_line(format("{}],\"totals\":{}}}", totals.jobs() == 0 ? "{\"jobs\":[" : "", totals.json().text()));

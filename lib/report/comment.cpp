@@ -4,11 +4,13 @@
 #include "report/escape.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace oomwhy {
 namespace {
 
 constexpr std::size_t longest_comment = 1024;
+constexpr std::size_t usual_field_count = 12;
 constexpr std::string_view tag_start = "[oomwhy ";
 constexpr auto npos = std::string_view::npos;
 
@@ -18,6 +20,12 @@ bool is_word(std::string_view text) {
 
 bool is_key(std::string_view text) {
     return is_word(text) && std::none_of(text.begin(), text.end(), [](char c) { return c >= 'A' && c <= 'Z'; });
+}
+
+// rfind would go a byte at a time.
+std::size_t last_bracket(std::string_view text) {
+    const auto* found = text.empty() ? nullptr : static_cast<const char*>(::memrchr(text.data(), '[', text.size()));
+    return found == nullptr ? npos : static_cast<std::size_t>(found - text.data());
 }
 
 // Without these a record could be misread: it shrinks to the tag before it loses one.
@@ -34,7 +42,7 @@ void take_details(std::string_view& rest, CommentRecord& record) {
     const std::string_view reason = text.substr(0, static_cast<std::size_t>(reason_end - text.begin()));
     text.remove_prefix(reason.size());
     if (!consume(text, ";")) return;
-    record.fields.reserve(static_cast<std::size_t>(std::count(text.begin(), text.end(), '=')));
+    record.fields.reserve(usual_field_count);
     while (consume(text, " ")) {
         std::string_view value = text.substr(0, text.find(' '));
         text.remove_prefix(value.size());
@@ -60,7 +68,7 @@ std::uint32_t CommentRecord::run() const {
 
 // Ours is appended, so the last tag is the one.
 ParsedComment parse_comment(std::string_view comment) {
-    for (std::size_t at = comment.size(); (at = comment.substr(0, at).rfind(tag_start.front())) != npos;) {
+    for (std::size_t at = comment.size(); (at = last_bracket(comment.substr(0, at))) != npos;) {
         std::string_view rest = comment.substr(at);
         if (!consume(rest, tag_start) || (at > 0 && comment[at - 1] != ' ') || !contains(rest, "]")) continue;
         const auto cause = cause_codes.find(take_until(rest, ']'));

@@ -1,6 +1,7 @@
 // Users' text, made harmless for each place that it goes to.
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 
@@ -10,8 +11,14 @@ namespace oomwhy {
 std::string printable(std::string_view text, std::size_t most = 64);
 std::string in_quotes(std::string_view text, std::size_t most = 64);
 inline bool is_word_character(char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '.' || c == '_' ||
-           c == '+' || c == '-';
+    // A table, since `oomwhy list` asks this of every character of every record.
+    static constexpr auto table = [] {
+        std::array<bool, 256> is_listed{};
+        for (const char listed : std::string_view("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._+-"))
+            is_listed[static_cast<unsigned char>(listed)] = true;
+        return is_listed;
+    }();
+    return table[static_cast<unsigned char>(c)];
 }
 // For a value in the comment: any other character becomes "_".
 std::string comment_word(std::string_view text);
