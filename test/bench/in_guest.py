@@ -77,6 +77,9 @@ def launch() -> None:
     stock, plugin = (median(side) for side in in_pairs(40, seconds))
     row("`srun true`, median of 40 pairs", f"{stock * 1000:.0f} ms", f"{plugin * 1000:.0f} ms, {plugin / stock:.3f} x",
         "1.05 x", plugin / stock <= 1.05)
+    first, second = (median(side) for side in in_pairs(40, seconds, around=""))
+    print(f"| the same with stock on both sides | {first * 1000:.0f} and {second * 1000:.0f} ms, "
+          f"{second / first:.3f} x | | | noise |", flush=True)
 
 
 def rpcs() -> None:
