@@ -2,7 +2,6 @@
 #include "base/format.h"
 #include "command.h"
 #include "job_json.h"
-#include "report/message.h"
 #include "report/phrases.h"
 #include "slurm_config.h"
 
@@ -21,11 +20,7 @@ Examples:
 Exit status: 0 success, with or without a record; 2 bad usage; 3 no such job; 4 sacct failed.)";
 
 std::string from_its_record(const Job& job) {
-    Explanation explanation = from_record(*job.record);
-    explanation.incident.where = job.identity();
-    const std::string report = explanation.has_details
-                                   ? full_report(explanation.incident, explanation.advice, "")
-                                   : headline(explanation.incident) + "\noomwhy:   (its comment had no room for more)";
+    const std::string report = report_from_record(*job.record, job.identity());
     return format("{}\noomwhy:   state:   {}", report, printable(job.state));
 }
 

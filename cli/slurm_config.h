@@ -1,6 +1,6 @@
 #pragma once
 
-#include "evidence/allocation.h"
+#include "evidence/slurm/allocation.h"
 
 namespace oomwhy {
 

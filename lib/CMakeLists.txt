@@ -1,21 +1,15 @@
-add_library(oomwhy_core STATIC
-    base/bytes.cpp base/file.cpp base/format.cpp base/text.cpp
-    evidence/allocation.cpp evidence/cgroup_files.cpp evidence/cgroup_layout.cpp evidence/cgroup_memory.cpp
-    evidence/cgroup_source.cpp evidence/counters.cpp evidence/evidence.cpp evidence/headroom.cpp
-    evidence/kernel_lines.cpp evidence/kernel_log.cpp evidence/kill_observer.cpp evidence/mark_channel.cpp
-    diagnosis/advice.cpp diagnosis/audit.cpp diagnosis/incident.cpp diagnosis/stall.cpp diagnosis/verdict.cpp
-    report/comment.cpp report/escape.cpp report/event.cpp report/message.cpp report/notes.cpp report/phrases.cpp
-    report/record.cpp
-    task/c_interface.cpp task/mark_writer.cpp task/own_cgroup.cpp)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER core_sources EXCLUDE REGEX "libcgroup[a-z_]*\\.cpp$")
+add_library(oomwhy_core STATIC ${core_sources})
 target_include_directories(oomwhy_core PUBLIC . ../include)
 target_link_libraries(oomwhy_core PUBLIC fmt::fmt-header-only Threads::Threads)
 
 if(OOMWHY_LIBCGROUP)
-    add_library(oomwhy_libcgroup STATIC evidence/libcgroup_source.cpp)
+    add_library(oomwhy_libcgroup STATIC evidence/cgroup/libcgroup_source.cpp)
     target_compile_definitions(oomwhy_libcgroup PRIVATE OOMWHY_LIBCGROUP_SONAME="libcgroup.so.${LIBCGROUP_SOVERSION}")
     target_include_directories(oomwhy_libcgroup SYSTEM PRIVATE ${LIBCGROUP_INCLUDE_DIRS})
 else()
-    add_library(oomwhy_libcgroup STATIC evidence/no_libcgroup.cpp)
+    add_library(oomwhy_libcgroup STATIC evidence/cgroup/no_libcgroup.cpp)
 endif()
 target_link_libraries(oomwhy_libcgroup PUBLIC oomwhy_core PRIVATE ${CMAKE_DL_LIBS})
 

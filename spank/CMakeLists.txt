@@ -1,13 +1,9 @@
-# `oomwhy doctor` checks the arguments with the plugin's own parser.
-add_library(oomwhy_settings STATIC settings.cpp)
-target_include_directories(oomwhy_settings PUBLIC .)
-target_link_libraries(oomwhy_settings PUBLIC oomwhy_core)
-
 # All that needs no Slurm header, so that the unit tests can run it.
 add_library(oomwhy_watcher STATIC
     controller_link.cpp event_log.cpp monitor.cpp reporter.cpp reserve.cpp room.cpp stall_sampler.cpp task_table.cpp
     watched_cgroups.cpp watcher.cpp)
-target_link_libraries(oomwhy_watcher PUBLIC oomwhy_settings oomwhy_libcgroup)
+target_link_libraries(oomwhy_watcher PUBLIC oomwhy_libcgroup)
+target_include_directories(oomwhy_watcher PUBLIC .)
 
 add_library(spank_oomwhy MODULE hooks.cpp slurm_api.cpp spank_items.cpp)
 target_include_directories(spank_oomwhy SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})

@@ -3,7 +3,7 @@
 #include "spank_items.h"
 #include "watcher.h"
 
-#include "evidence/mark_format.h"
+#include "evidence/marks/format.h"
 
 namespace oomwhy {
 namespace {

@@ -1,6 +1,6 @@
 #include "monitor.h"
 
-#include "evidence/mark_format.h"
+#include "evidence/marks/format.h"
 
 #include <thread>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "evidence/kill_observer.h"
-#include "evidence/mark_channel.h"
+#include "evidence/marks/channel.h"
 #include "reporter.h"
 #include "stall_sampler.h"
 #include "task_table.h"

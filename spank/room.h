@@ -1,6 +1,6 @@
 #pragma once
 
-#include "evidence/headroom.h"
+#include "evidence/cgroup/headroom.h"
 #include "reserve.h"
 
 #include <sys/types.h>

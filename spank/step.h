@@ -2,7 +2,7 @@
 #pragma once
 
 #include "diagnosis/incident.h"
-#include "settings.h"
+#include "settings/settings.h"
 
 namespace oomwhy {
 

@@ -1,6 +1,6 @@
 #include "task_table.h"
 
-#include "evidence/cgroup_layout.h"
+#include "evidence/cgroup/layout.h"
 
 namespace oomwhy {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "evidence/kernel_log.h"
+#include "evidence/kmsg/parser.h"
 #include "step.h"
 
 #include <map>

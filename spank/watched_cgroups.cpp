@@ -1,6 +1,6 @@
 #include "watched_cgroups.h"
 
-#include "evidence/libcgroup_source.h"
+#include "evidence/cgroup/libcgroup_source.h"
 
 namespace oomwhy {
 

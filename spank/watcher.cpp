@@ -1,6 +1,6 @@
 #include "watcher.h"
 
-#include "evidence/libcgroup_source.h"
+#include "evidence/cgroup/libcgroup_source.h"
 #include "threads.h"
 
 #include <sys/eventfd.h>

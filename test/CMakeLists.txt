@@ -18,8 +18,9 @@ else()
     target_link_libraries(oomwhy_test_support PUBLIC Catch2::Catch2WithMain)
 endif()
 
-add_executable(unit_tests unit/cli_test.cpp unit/comment_test.cpp unit/diagnosis_test.cpp unit/kernel_log_test.cpp
-    unit/library_test.cpp unit/readers_test.cpp unit/replay_test.cpp unit/report_test.cpp unit/settings_test.cpp)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*_test.cpp)
+list(FILTER unit_sources EXCLUDE REGEX "/watcher_test\\.cpp$")
+add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE oomwhy_test_support oomwhy_properties oomwhy_cli oomwhy_watcher)
 add_test(NAME unit COMMAND unit_tests)
 

@@ -1,7 +1,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "doctor/finding.h"
-#include "evidence/cgroup_memory.h"
+#include "evidence/cgroup/memory.h"
 #include "evidence/kill_observer.h"
 #include "subprocess.h"
 

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "doctor/finding.h"
 #include "doctor/plugstack.h"
-#include "settings.h"
+#include "settings/settings.h"
 
 #include <dlfcn.h>
 #include <unistd.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/names.h"
-#include "evidence/allocation.h"
-#include "evidence/cgroup_memory.h"
+#include "evidence/cgroup/memory.h"
+#include "evidence/slurm/allocation.h"
 
 namespace oomwhy {
 

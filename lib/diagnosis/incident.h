@@ -3,7 +3,7 @@
 
 #include "diagnosis/stall.h"
 #include "diagnosis/verdict.h"
-#include "evidence/allocation.h"
+#include "evidence/slurm/allocation.h"
 
 #include <ctime>
 

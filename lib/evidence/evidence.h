@@ -1,8 +1,8 @@
 // What is known about one kill, or one stall, before anything is concluded.
 #pragma once
 
-#include "evidence/cgroup_memory.h"
-#include "evidence/kernel_log.h"
+#include "evidence/cgroup/memory.h"
+#include "evidence/kmsg/parser.h"
 
 namespace oomwhy {
 

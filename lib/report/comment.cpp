@@ -82,6 +82,10 @@ ParsedComment parse_comment(std::string_view comment) {
     return {std::nullopt, std::string(comment)};
 }
 
+std::optional<CommentRecord> read_record(std::string_view comment, std::uint32_t /*job_id*/, bool /*succeeded*/) {
+    return parse_comment(comment).record;
+}
+
 std::string render_record(const CommentRecord& record, std::size_t most) {
     const std::string tag = std::string(tag_start).append(cause_codes.of(record.cause)) + ']';
     std::string text = tag + ' ' + record.reason + ';';

@@ -28,6 +28,9 @@ struct ParsedComment {
 // "rule_align [oomwhy job-limit] job reached its 8G limit; node=n17 step=0 proc=python3"
 ParsedComment parse_comment(std::string_view comment);
 
+// The record that a reader may believe of job `job_id`. `succeeded` says that Slurm knows of no failure in it.
+std::optional<CommentRecord> read_record(std::string_view comment, std::uint32_t job_id, bool succeeded);
+
 // Shrinks to `most` bytes, down to the tag. Empty if even that does not fit.
 std::string render_record(const CommentRecord& record, std::size_t most);
 

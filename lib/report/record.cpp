@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "report/escape.h"
+#include "report/message.h"
 #include "report/phrases.h"
 
 namespace oomwhy {
@@ -105,6 +106,13 @@ Explanation from_record(const CommentRecord& record) {
     const auto per = request_options.find(record.field("option"));
     if (const auto next = size("try"); next && per) advice.next_request = MemoryRequest{*per, *next};
     return explanation;
+}
+
+std::string report_from_record(const CommentRecord& record, const StepIdentity& where) {
+    Explanation explanation = from_record(record);
+    explanation.incident.where = where;
+    return explanation.has_details ? full_report(explanation.incident, explanation.advice, "")
+                                   : headline(explanation.incident) + "\noomwhy:   (its comment had no room for more)";
 }
 
 } // namespace oomwhy

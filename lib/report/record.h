@@ -16,5 +16,7 @@ struct Explanation {
 
 // As much as the record keeps. The job's ids are left to the caller.
 Explanation from_record(const CommentRecord& record);
+// The report, as far as a record keeps it.
+std::string report_from_record(const CommentRecord& record, const StepIdentity& where);
 
 } // namespace oomwhy

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "diagnosis/cause.h"
-#include "evidence/cgroup_layout.h"
+#include "evidence/cgroup/layout.h"
 #include "support.h"
 
 namespace oomwhy::test {

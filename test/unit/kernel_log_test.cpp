@@ -1,4 +1,4 @@
-#include "evidence/kernel_log.h"
+#include "evidence/kmsg/parser.h"
 #include "support.h"
 
 using namespace oomwhy;

@@ -1,6 +1,6 @@
 // The real readers, on fake cgroup trees.
 #include "capture.h"
-#include "evidence/headroom.h"
+#include "evidence/cgroup/headroom.h"
 #include "evidence/kill_observer.h"
 #include "fuzz/properties.h"
 

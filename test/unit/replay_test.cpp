@@ -1,7 +1,7 @@
 // Captured kills through the real observer and diagnosis: whole, and with evidence taken away.
 #include "capture.h"
-#include "evidence/kernel_lines.h"
 #include "evidence/kill_observer.h"
+#include "evidence/kmsg/lines.h"
 #include "report/message.h"
 #include "report/record.h"
 

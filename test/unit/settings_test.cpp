@@ -1,4 +1,4 @@
-#include "settings.h"
+#include "settings/settings.h"
 #include "support.h"
 
 using namespace oomwhy;

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "evidence/allocation.h"
+#include "evidence/slurm/allocation.h"
 
 #if CATCH_MAJOR == 2
 #include <catch2/catch.hpp>

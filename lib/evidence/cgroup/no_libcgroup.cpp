@@ -1,5 +1,5 @@
 // For systems that do not ship libcgroup.
-#include "evidence/libcgroup_source.h"
+#include "evidence/cgroup/libcgroup_source.h"
 
 namespace oomwhy {
 

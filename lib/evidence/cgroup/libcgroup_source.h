@@ -1,6 +1,6 @@
 #pragma once
 
-#include "evidence/cgroup_source.h"
+#include "evidence/cgroup/source.h"
 
 namespace oomwhy {
 

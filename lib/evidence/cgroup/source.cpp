@@ -1,4 +1,4 @@
-#include "evidence/cgroup_source.h"
+#include "evidence/cgroup/source.h"
 
 #include "base/file.h"
 

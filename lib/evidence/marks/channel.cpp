@@ -1,7 +1,7 @@
-#include "evidence/mark_channel.h"
+#include "evidence/marks/channel.h"
 
 #include "base/format.h"
-#include "evidence/mark_format.h"
+#include "evidence/marks/format.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>

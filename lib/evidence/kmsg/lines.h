@@ -1,7 +1,7 @@
 // Single lines of the kernel log. A process name is any 15 bytes, so numbers are taken from the right.
 #pragma once
 
-#include "evidence/kernel_log.h"
+#include "evidence/kmsg/parser.h"
 
 namespace oomwhy {
 

@@ -1,4 +1,4 @@
-#include "evidence/cgroup_memory.h"
+#include "evidence/cgroup/memory.h"
 
 namespace oomwhy {
 namespace {

@@ -1,4 +1,4 @@
-#include "evidence/counters.h"
+#include "evidence/cgroup/counters.h"
 
 #include <sys/eventfd.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "evidence/cgroup_files.h"
+#include "evidence/cgroup/files.h"
 
 #include "base/text.h"
 

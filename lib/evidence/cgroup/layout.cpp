@@ -1,4 +1,4 @@
-#include "evidence/cgroup_layout.h"
+#include "evidence/cgroup/layout.h"
 
 #include "base/text.h"
 

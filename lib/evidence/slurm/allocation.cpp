@@ -1,4 +1,4 @@
-#include "evidence/allocation.h"
+#include "evidence/slurm/allocation.h"
 
 #include "base/text.h"
 

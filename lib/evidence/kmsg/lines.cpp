@@ -1,7 +1,7 @@
-#include "evidence/kernel_lines.h"
+#include "evidence/kmsg/lines.h"
 
 #include "base/text.h"
-#include "evidence/cgroup_layout.h"
+#include "evidence/cgroup/layout.h"
 
 namespace oomwhy {
 namespace {

@@ -1,7 +1,7 @@
-#include "evidence/kernel_log.h"
+#include "evidence/kmsg/parser.h"
 
 #include "base/text.h"
-#include "evidence/kernel_lines.h"
+#include "evidence/kmsg/lines.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "evidence/headroom.h"
+#include "evidence/cgroup/headroom.h"
 
 #include <algorithm>
 
