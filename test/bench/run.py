@@ -5,7 +5,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from harness import build, image
+from harness import build
 from harness.cluster import Cluster
 from harness.platforms import DEFAULT, PLATFORMS
 
@@ -23,7 +23,7 @@ def main() -> int:
         print("| | Stock | With oomwhy | Target | |\n|---|---|---|---|---|", flush=True)
         for name in arguments.only:
             if name == "native":
-                work = build.in_chroot("Measuring outside the guest", image.ensure(cluster.platform.suite), "build",
+                work = build.in_chroot("Measuring outside the guest", cluster.image, "build",
                                        "python3 /usr/src/test/bench/native.py /mnt/stage/usr")
                 rows = (work / "log").read_text()
             else:

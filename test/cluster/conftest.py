@@ -6,6 +6,7 @@ import pytest
 sys.path.insert(0, str(Path(__file__).parents[1]))
 pytest.register_assert_rewrite("jobs")
 
+from harness import host  # noqa: E402
 from harness.cluster import Cluster  # noqa: E402
 from harness.platforms import DEFAULT, PLATFORMS  # noqa: E402
 from jobs import Site, oom_summary, victims_in  # noqa: E402
@@ -14,6 +15,9 @@ from jobs import Site, oom_summary, victims_in  # noqa: E402
 def pytest_addoption(parser):
     parser.addoption("--platform", choices=PLATFORMS, default=DEFAULT)
     parser.addoption("--without-libcgroup", action="store_true", help="test the build that reads cgroups directly")
+    parser.addoption("--applications", action="store_true", help="use the image with real programs, and test them")
+    parser.addoption("--source", type=Path, default=host.SOURCE,
+                     help="install this checkout instead, to reproduce a fault of an earlier release")
 
 
 def pytest_runtest_logreport(report):
@@ -29,6 +33,8 @@ def marked(item, name):
 def pytest_collection_modifyitems(config, items):
     platform = PLATFORMS[config.getoption("platform")]
     for item in items:
+        if item.get_closest_marker("applications") and not config.getoption("applications"):
+            item.add_marker(pytest.mark.skip(reason="it needs the image with real programs: --applications"))
         for only in item.iter_markers("only"):
             if not only.args[0](platform):
                 item.add_marker(pytest.mark.skip(reason=only.args[1]))
@@ -40,7 +46,8 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(scope="session")
 def cluster(pytestconfig):
     cluster = Cluster(PLATFORMS[pytestconfig.getoption("platform")],
-                      libcgroup=not pytestconfig.getoption("without_libcgroup"))
+                      libcgroup=not pytestconfig.getoption("without_libcgroup"),
+                      applications=pytestconfig.getoption("applications"), source=pytestconfig.getoption("source"))
     with cluster.running():
         yield cluster
 

@@ -3,7 +3,7 @@ import re
 import subprocess
 
 import pytest
-from harness import build, host, image
+from harness import build, host
 from harness.platforms import DEFAULT
 from jobs import Site
 
@@ -20,7 +20,7 @@ def readme_block(containing):
 def built_clone(cluster, tmp_path_factory):
     clone = tmp_path_factory.mktemp("clone")
     subprocess.run(["git", "clone", "-q", host.SOURCE.as_uri(), clone], check=True)
-    work = build.in_chroot("Building packages from a clone", image.ensure(cluster.platform.suite), "clone", f"""
+    work = build.in_chroot("Building packages from a clone", cluster.image, "clone", f"""
         cp -r /usr/src oomwhy; cd oomwhy; export CMAKE_BUILD_PARALLEL_LEVEL=$(nproc)
         {readme_block("cpack")}
         DESTDIR=/mnt/staged cmake --install build
@@ -65,6 +65,6 @@ def test_packages_on_a_clean_machine(cluster, built_clone):
 
 
 def test_unit_tests_with_catch2_3(cluster):
-    disk = image.ensure(cluster.platform.suite)
+    disk = cluster.image
     assert (disk.root / "usr/include/catch2/catch_test_macros.hpp").exists()
     assert "100% tests passed" in build.unit_tests(disk)

@@ -34,7 +34,7 @@ def unit_tests(image: Image) -> str:
     return (work / "log").read_text()
 
 
-def payload(image: Image, *, libcgroup: bool = True) -> bytes:
+def payload(image: Image, *, libcgroup: bool = True, source: Path = host.SOURCE) -> bytes:
     """The installed project and the tests' programs, as a tar archive to unpack at the guest's root."""
     work = in_chroot(f"Building oomwhy in {image.root}", image, "build" if libcgroup else "build-plain", f"""
         cmake -S /usr/src -B project -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX=/usr -DOOMWHY_WERROR=ON \
@@ -45,5 +45,5 @@ def payload(image: Image, *, libcgroup: bool = True) -> bytes:
         cmake -S /usr/src/test/programs -B programs -DCMAKE_PREFIX_PATH=$PWD/stage/usr
         cmake --build programs -j $(nproc)
         DESTDIR=$PWD/stage cmake --install programs
-        tar -C stage --owner=0 --group=0 --mode=go-w,a+rX -czf payload.tar.gz usr""")
+        tar -C stage --owner=0 --group=0 --mode=go-w,a+rX -czf payload.tar.gz usr""", source)
     return (work / "payload.tar.gz").read_bytes()

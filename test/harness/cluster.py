@@ -3,6 +3,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 import re
 from pathlib import Path
 from typing import Iterator, Mapping
@@ -32,24 +33,32 @@ def _edited(example: str, changes: Settings) -> str:
 
 
 class Cluster:
-    def __init__(self, platform: Platform, *, name: str = "", libcgroup: bool = True) -> None:
+    def __init__(self, platform: Platform, *, name: str = "", libcgroup: bool = True, applications: bool = False,
+                 source: Path = host.SOURCE) -> None:
+        """`source` is the checkout that gets installed."""
         self.platform = platform
+        self.applications = applications
+        self.source = source
         self.libcgroup = libcgroup
         self._plugstack_example = ""
-        self.guest = Guest(host.CACHE / "guests" / (name or platform.name))
+        self.guest = Guest(host.CACHE / "guests" / (name or os.environ.get("OOMWHY_GUEST") or platform.name))
 
-    def boot(self, kernel_arguments: str = "") -> None:
+    @property
+    def image(self) -> image.Image:
+        return image.ensure(self.platform.suite, applications=self.applications)
+
+    def boot(self, kernel_arguments: str = "", gib: int = 2) -> None:
         """Brings up a clean guest with accounting, and without oomwhy."""
-        disk = image.ensure(self.platform.suite)
+        disk = self.image
         host.say(f"Booting a guest with Slurm {self.platform.slurm} and cgroup v{self.platform.cgroup}")
-        self.guest.boot(disk, f"systemd.unified_cgroup_hierarchy={self.platform.cgroup - 1} {kernel_arguments}")
+        self.guest.boot(disk, f"systemd.unified_cgroup_hierarchy={self.platform.cgroup - 1} {kernel_arguments}", gib)
         host.say("Starting munge, MariaDB and slurmdbd")
         self.guest.check("install /dev/stdin /usr/local/sbin/slurm-services",
                          stdin=(Path(__file__).parent / "slurm-services").read_bytes())
         self.guest.check("ip addr add 127.0.0.2/8 dev lo; slurm-services start", timeout=300)
 
     def install(self) -> None:
-        archive = build.payload(image.ensure(self.platform.suite), libcgroup=self.libcgroup)
+        archive = build.payload(self.image, libcgroup=self.libcgroup, source=self.source)
         self.guest.check("tar -C / --no-overwrite-dir -xzmf -; ldconfig", stdin=archive)
         self._plugstack_example = self.guest.check("cat /usr/share/oomwhy/plugstack.conf.example")
         self.set_plugstack()
@@ -75,10 +84,10 @@ class Cluster:
             self.guest.check(f"rm -f {_APPLIED}; slurm-services restart {' '.join(names)}", timeout=180)
             self.guest.write(_APPLIED, wanted)
 
-    def up(self, kernel_arguments: str = "") -> None:
+    def up(self, kernel_arguments: str = "", gib: int = 2) -> None:
         """Boots unless the guest is up already, and installs the checkout as it is now."""
         if not self.guest.is_up():
-            self.boot(kernel_arguments)
+            self.boot(kernel_arguments, gib)
         self.install()
         self.configure()
 

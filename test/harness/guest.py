@@ -50,22 +50,22 @@ class Guest:
     def is_up(self) -> bool:
         return self._pid() is not None
 
-    def boot(self, image: Image, kernel_arguments: str) -> None:
+    def boot(self, image: Image, kernel_arguments: str, gib: int) -> None:
         # Nested virtualisation can offer /dev/kvm and yet not run a kernel, so the boot itself is the test.
         kvm_failed = host.CACHE / "kvm-failed"
         if os.access("/dev/kvm", os.R_OK | os.W_OK) and not kvm_failed.exists():
             try:
-                return self._boot(image, kernel_arguments, "kvm", KVM_BOOT_SECONDS)
+                return self._boot(image, kernel_arguments, gib, "kvm", KVM_BOOT_SECONDS)
             except (host.HarnessError, subprocess.CalledProcessError):
                 host.say(f"KVM does not work here: using software emulation until {kvm_failed} is removed")
                 kvm_failed.touch()
-        self._boot(image, kernel_arguments, "tcg", BOOT_SECONDS)
+        self._boot(image, kernel_arguments, gib, "tcg", BOOT_SECONDS)
 
-    def _boot(self, image: Image, kernel_arguments: str, accelerator: str, seconds: int) -> None:
+    def _boot(self, image: Image, kernel_arguments: str, gib: int, accelerator: str, seconds: int) -> None:
         self.stop()
         self.directory.mkdir(parents=True, exist_ok=True)
         command = [
-            "qemu-system-x86_64", "-accel", accelerator, "-cpu", "Nehalem", "-smp", "2", "-m", "2G",
+            "qemu-system-x86_64", "-accel", accelerator, "-cpu", "Nehalem", "-smp", "2", "-m", f"{gib}G",
             "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-daemonize",
             "-pidfile", str(self.directory / "pid"), "-serial", f"file:{self.directory}/console.log",
             "-kernel", str(image.kernel), "-initrd", str(image.initrd),
@@ -77,7 +77,8 @@ class Guest:
             "-chardev", f"socket,id=shell,path={self.directory}/shell,server=on,wait=off",
             "-device", "virtconsole,chardev=shell",
             # A small second NUMA node, which can run out alone.
-            "-object", "memory-backend-ram,id=main,size=1920M", "-numa", "node,memdev=main,cpus=0-1",
+            "-object", f"memory-backend-ram,id=main,size={gib * 1024 - 128}M",
+            "-numa", "node,memdev=main,cpus=0-1",
             "-object", "memory-backend-ram,id=small,size=128M", "-numa", "node,memdev=small"]
         subprocess.run(command, check=True, stdin=subprocess.DEVNULL)
         try:

@@ -16,6 +16,11 @@ PACKAGES = """
     g++ make cmake pkg-config libslurm-dev libcgroup-dev libfmt-dev catch2 dpkg-dev file rpm
     python3 numactl logrotate default-jre-headless
 """.split()
+# Real programs, for the tests and the benchmark that need more than `hog`. They double an image's size.
+APPLICATIONS = """
+    python3-numpy python3-pandas r-base-core default-jdk-headless golang-go gfortran samtools xz-utils nodejs
+    openmpi-bin libopenmpi-dev nfs-kernel-server snakemake
+""".split()
 
 
 @dataclass(frozen=True)
@@ -62,21 +67,22 @@ def _make_root(suite: str, packages: list[str], image: Image) -> None:
 
 
 def _make_disk(image: Image) -> None:
-    script = ('mkfs.ext4 -q -F -O ^has_journal -d root disk.tmp 6G && cp root/boot/vmlinuz-* vmlinuz && '
+    script = ('mkfs.ext4 -q -F -O ^has_journal -d root disk.tmp 12G && cp root/boot/vmlinuz-* vmlinuz && '
               f'cp root/boot/initrd.img-* initrd.img && chown {os.getuid()} disk.tmp vmlinuz initrd.img && '
               'mv disk.tmp disk.raw')
     host.run_logged("Making the guest's disk", host.as_root(["env", "-C", image.directory, "sh", "-c", script]),
                     image.directory / "disk.log")
 
 
-def ensure(suite: str) -> Image:
+def ensure(suite: str, *, applications: bool = False) -> Image:
     """Returns the cached image of a Debian suite, and makes it first if its recipe has changed."""
-    packages = PACKAGES + ([] if suite == "bullseye" else ["slurm-wlm-mysql-plugin"])
+    packages = PACKAGES + ([] if suite == "bullseye" else ["slurm-wlm-mysql-plugin"]) + APPLICATIONS * applications
+    name = f"{suite}-applications" if applications else suite
     recipe = " ".join(packages) + (HERE / "customize-root").read_text() + (HERE / "agent.py").read_text()
-    image = Image(host.CACHE / f"{suite}-{hashlib.sha256(recipe.encode()).hexdigest()[:10]}")
-    with host.locked(suite):
+    image = Image(host.CACHE / f"{name}-{hashlib.sha256(recipe.encode()).hexdigest()[:10]}")
+    with host.locked(name):
         if not image.disk.exists():
-            for outdated in host.CACHE.glob(f"{suite}-" + "[0-9a-f]" * 10):
+            for outdated in host.CACHE.glob(f"{name}-" + "[0-9a-f]" * 10):
                 subprocess.run(host.as_root(["rm", "-rf", "--one-file-system", outdated]), check=True)
             image.directory.mkdir(parents=True)
             _make_root(suite, packages, image)
