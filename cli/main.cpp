@@ -70,16 +70,6 @@ Exit run(int count, char** words) {
 }
 
 } // namespace
-
-void print_line(const std::string& text) {
-    std::fwrite(text.data(), 1, text.size(), stdout);
-    std::fputc('\n', stdout);
-}
-
-void warn(const std::string& text) {
-    std::fprintf(stderr, "oomwhy: %s\n", text.c_str());
-}
-
 } // namespace oomwhy
 
 int main(int count, char** words) {

@@ -1,6 +1,6 @@
-#include "doctor/plugstack.h"
-#include "rows.h"
-#include "slurm_config.h"
+#include "commands/doctor/plugstack.h"
+#include "slurm/config.h"
+#include "slurm/rows.h"
 #include "support.h"
 
 using namespace oomwhy;

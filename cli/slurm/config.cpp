@@ -1,7 +1,7 @@
-#include "slurm_config.h"
+#include "slurm/config.h"
 
 #include "base/text.h"
-#include "subprocess.h"
+#include "slurm/subprocess.h"
 
 namespace oomwhy {
 

@@ -1,11 +1,11 @@
-#include "jobs.h"
+#include "slurm/jobs.h"
 
 #include "base/format.h"
 #include "base/text.h"
 #include "command.h"
 #include "report/escape.h"
-#include "rows.h"
-#include "subprocess.h"
+#include "slurm/rows.h"
+#include "slurm/subprocess.h"
 
 #include <unistd.h>
 

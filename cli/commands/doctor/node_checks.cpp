@@ -1,9 +1,9 @@
 #include "base/format.h"
 #include "base/text.h"
-#include "doctor/finding.h"
+#include "commands/doctor/finding.h"
 #include "evidence/cgroup/memory.h"
 #include "evidence/kill_observer.h"
-#include "subprocess.h"
+#include "slurm/subprocess.h"
 
 #include <sys/stat.h>
 #include <sys/sysinfo.h>

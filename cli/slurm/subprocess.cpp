@@ -1,4 +1,4 @@
-#include "subprocess.h"
+#include "slurm/subprocess.h"
 
 #include "base/file.h"
 #include "base/format.h"

@@ -1,4 +1,4 @@
-#include "doctor/plugstack.h"
+#include "commands/doctor/plugstack.h"
 
 #include "base/file.h"
 #include "base/format.h"

@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "doctor/finding.h"
+#include "commands/doctor/finding.h"
 
 #include <sys/resource.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/names.h"
-#include "slurm_config.h"
+#include "slurm/config.h"
 
 #include <vector>
 

@@ -1,7 +1,7 @@
 // `oomwhy doctor`
 #include "base/format.h"
 #include "command.h"
-#include "doctor/finding.h"
+#include "commands/doctor/finding.h"
 #include "report/json.h"
 
 #include <algorithm>

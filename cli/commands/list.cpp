@@ -1,7 +1,7 @@
 // `oomwhy list`
 #include "base/format.h"
 #include "command.h"
-#include "job_json.h"
+#include "commands/job_json.h"
 
 #include <algorithm>
 #include <set>

@@ -1,7 +1,7 @@
 #include "base/format.h"
 #include "base/text.h"
-#include "doctor/finding.h"
-#include "doctor/plugstack.h"
+#include "commands/doctor/finding.h"
+#include "commands/doctor/plugstack.h"
 #include "settings/settings.h"
 
 #include <dlfcn.h>

@@ -1,4 +1,4 @@
-#include "rows.h"
+#include "slurm/rows.h"
 
 #include "base/format.h"
 #include "base/text.h"

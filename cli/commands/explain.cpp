@@ -1,9 +1,9 @@
 // `oomwhy JOBID`
 #include "base/format.h"
 #include "command.h"
-#include "job_json.h"
+#include "commands/job_json.h"
 #include "report/phrases.h"
-#include "slurm_config.h"
+#include "slurm/config.h"
 
 namespace oomwhy {
 namespace {

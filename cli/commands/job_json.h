@@ -1,7 +1,7 @@
 #pragma once
 
-#include "jobs.h"
 #include "report/json.h"
+#include "slurm/jobs.h"
 
 namespace oomwhy {
 

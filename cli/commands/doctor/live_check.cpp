@@ -1,8 +1,8 @@
 #include "base/format.h"
 #include "base/text.h"
-#include "doctor/finding.h"
+#include "commands/doctor/finding.h"
 #include "report/comment.h"
-#include "subprocess.h"
+#include "slurm/subprocess.h"
 
 #include <chrono>
 #include <thread>
