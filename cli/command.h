@@ -46,6 +46,7 @@ struct Command {
 
 Command explain_command();
 Command list_command();
+Command log_command();
 Command doctor_command();
 Command limit_command();
 Command mark_command();

@@ -11,6 +11,7 @@ namespace {
 
 constexpr const char* overview = R"(Usage: oomwhy JOBID       explain why a job ran out of memory
        oomwhy list        list the jobs that did
+       oomwhy log FILE    explain the memory failures in any log
        oomwhy limit       in a job: print its memory limit
        oomwhy mark TEXT   in a job: say what it is doing, for the report of a kill
        oomwhy doctor      check the installation and Slurm's memory settings
@@ -52,8 +53,11 @@ Exit run(int count, char** words) {
         print_line(first == "--version" ? "oomwhy " OOMWHY_VERSION : overview);
         return Exit::ok;
     }
-    const std::map<std::string, Command (*)()> named = {
-        {"list", list_command}, {"doctor", doctor_command}, {"limit", limit_command}, {"mark", mark_command}};
+    const std::map<std::string, Command (*)()> named = {{"list", list_command},
+                                                        {"log", log_command},
+                                                        {"doctor", doctor_command},
+                                                        {"limit", limit_command},
+                                                        {"mark", mark_command}};
     const auto found = named.find(first);
     const int skipped = found == named.end() ? 0 : 1;
     const Command command = found == named.end() ? explain_command() : found->second();

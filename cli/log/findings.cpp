@@ -1,0 +1,36 @@
+#include "log/findings.h"
+
+#include "diagnosis/cause.h"
+
+#include <algorithm>
+#include <functional>
+
+namespace oomwhy {
+
+bool LoggedReport::is_kill() const {
+    const auto cause = cause_codes.find(code);
+    return cause && *cause != Cause::stalled;
+}
+
+bool LogFindings::has_kill_report() const {
+    return std::any_of(reports.begin(), reports.end(), std::mem_fn(&LoggedReport::is_kill));
+}
+
+bool LogFindings::has_kill() const {
+    const bool was_cancelled = !failures.empty() && failures.front().kind.code == FailureCode::over_memory_kill;
+    return has_kill_report() || slurm_kill || was_cancelled;
+}
+
+std::string LogFindings::main_code() const {
+    for (const LoggedReport& report : reports) {
+        if (report.is_kill()) return report.code;
+    }
+    if (slurm_kill) return std::string(failure_codes.of(slurm_kill->kind.code));
+    for (const LoggedReport& report : reports) {
+        const bool is_trouble = report.code == "stalled" || report.code == "low-ulimit" || report.code == "tmpfs-full";
+        if (is_trouble && !has_kill()) return report.code;
+    }
+    return failures.empty() ? "" : std::string(failure_codes.of(failures.front().kind.code));
+}
+
+} // namespace oomwhy

@@ -1,0 +1,143 @@
+#include "log/render.h"
+
+#include "base/format.h"
+
+namespace oomwhy {
+namespace {
+
+// As printable(), but quotes and backslashes stay as they are, since the text runs to the end of its line.
+std::string printable_line(std::string_view text) {
+    std::string safe;
+    while (!text.empty()) {
+        const std::string_view part = text.substr(0, text.find_first_of("\"\\\t"));
+        safe += printable(part, std::string::npos);
+        if (part.size() == text.size()) break;
+        safe += text[part.size()] == '\t' ? ' ' : text[part.size()];
+        text.remove_prefix(part.size() + 1);
+    }
+    return safe;
+}
+
+std::string place(const LogFindings& findings, std::uint64_t line_number) {
+    return format("{}:{}", printable_line(findings.file), line_number);
+}
+
+std::string size_phrase(Bytes size) {
+    constexpr Bytes tib = Bytes::gib(1024);
+    if (size < Bytes::mib(1)) return format("{} bytes", size.count());
+    return size < tib * 10 ? rounded_size(size) : format("{} TiB", (size + Bytes::gib(512)).count() / tib.count());
+}
+
+std::string size_text(const LoggedFailure& failure, std::optional<Bytes> allocation) {
+    const bool is_gpu = failure.kind.code == FailureCode::gpu_memory;
+    std::string asked = failure.size ? "it asked for " + size_phrase(*failure.size) : "";
+    if (is_gpu || !allocation) return asked;
+    if (!failure.size) return format("the job was allocated {}", exact_size(*allocation));
+    if (*failure.size > *allocation) return format("{}, more than the {} allocated", asked, exact_size(*allocation));
+    return format("{} on top of what it held; the job was allocated {}", asked, exact_size(*allocation));
+}
+
+// Users raise --mem first, but that limit kills: it refuses nothing.
+std::string_view why_text(const LoggedFailure& failure) {
+    if (failure.kind.code != FailureCode::alloc_failed) return {};
+    return "usually ulimit -v or -d, strict overcommit, or more than the node has; --mem alone seldom cures it";
+}
+
+std::string report_text(const LogFindings& findings, const LoggedReport& report) {
+    std::vector<std::string> lines;
+    lines.reserve(report.lines.size() + 1);
+    for (const std::string& line : report.lines) lines.push_back(printable_line(line));
+    if (!report.code.empty()) lines.push_back("oomwhy:   from:    " + place(findings, report.line_number));
+    return join(lines, "\n");
+}
+
+bool is_kill(const LoggedFailure& failure) {
+    return failure.kind.code == FailureCode::undetermined || failure.kind.code == FailureCode::over_memory_kill;
+}
+
+std::string failure_text(const LogFindings& findings, const LoggedFailure& failure, const LogContext& context) {
+    const bool is_outranked = findings.has_kill() || context.kill_is_explained;
+    const bool is_brief = !is_kill(failure) && (is_outranked || context.succeeded);
+    const char* lead = !is_brief           ? ""
+                       : context.succeeded ? "the job succeeded, so it may have handled this: "
+                                           : "also in the log: ";
+    std::string text = format("oomwhy: {}{} [{}]", lead, failure.kind.what, failure_codes.of(failure.kind.code));
+    const auto add = [&](const char* label, std::string_view value) {
+        if (!value.empty()) text += format("\noomwhy:   {:<9}{}", label, value);
+    };
+    add("line:", format("{}: {}", place(findings, failure.line_number), printable_line(failure.line)));
+    if (failure.count > 1) add("repeats:", format("{} lines like it in all", failure.count));
+    if (is_brief) return text;
+    add("size:", size_text(failure, context.allocation));
+    add("why:", why_text(failure));
+    add("hint:", failure.kind.cure);
+    return text;
+}
+
+struct Rendered {
+    std::string text;
+    JsonObject json;
+};
+
+Rendered render(const LogFindings& findings, const LoggedReport& report) {
+    Rendered rendered = {report_text(findings, report), {}};
+    rendered.json.add("code", report.code.empty() ? std::nullopt : std::optional(report.code))
+        .add("source", "plugin")
+        .add("kill", report.is_kill())
+        .add("line_number", report.line_number)
+        .add("line", report.lines.front())
+        .add("text", rendered.text);
+    return rendered;
+}
+
+Rendered render(const LogFindings& findings, const LoggedFailure& failure, const LogContext& context) {
+    Rendered rendered = {failure_text(findings, failure, context), {}};
+    rendered.json.add("code", failure_codes.of(failure.kind.code))
+        .add("source", "text")
+        .add("kill", is_kill(failure))
+        .add("line_number", failure.line_number)
+        .add("line", failure.line)
+        .add("runtime", failure.runtime)
+        .add("count", failure.count)
+        .add("requested_bytes", failure.size)
+        .add("allocated_bytes", context.allocation)
+        .add("hint", failure.kind.cure)
+        .add("text", rendered.text);
+    return rendered;
+}
+
+std::vector<Rendered> render_all(const LogFindings& findings, const LogContext& context) {
+    std::vector<Rendered> all;
+    if (findings.slurm_kill && !context.kill_is_explained) {
+        all.push_back(render(findings, *findings.slurm_kill, context));
+    }
+    for (const LoggedReport& report : findings.reports) all.push_back(render(findings, report));
+    for (const LoggedFailure& failure : findings.failures) all.push_back(render(findings, failure, context));
+    return all;
+}
+
+} // namespace
+
+std::string log_text(const LogFindings& findings, const LogContext& context) {
+    std::vector<std::string> parts;
+    for (Rendered& rendered : render_all(findings, context)) parts.push_back(std::move(rendered.text));
+    if (findings.reports_left_out > 0) {
+        parts.push_back(format("oomwhy: {} more of the plugin's reports and notes in {} are not shown",
+                               findings.reports_left_out, printable_line(findings.file)));
+    }
+    return join(parts, "\n");
+}
+
+JsonObject log_json(const LogFindings& findings, const LogContext& context) {
+    std::vector<JsonObject> objects;
+    for (Rendered& rendered : render_all(findings, context)) objects.push_back(std::move(rendered.json));
+    const std::string code = findings.main_code();
+    return JsonObject()
+        .add("file", findings.file)
+        .add("lines", findings.line_count)
+        .add("code", code.empty() ? std::nullopt : std::optional(code))
+        .add("findings", objects)
+        .add("reports_left_out", findings.reports_left_out);
+}
+
+} // namespace oomwhy

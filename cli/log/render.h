@@ -1,0 +1,21 @@
+// A log's findings as text and as JSON.
+#pragma once
+
+#include "log/findings.h"
+#include "report/json.h"
+
+namespace oomwhy {
+
+// What is known of the job that wrote the log. `oomwhy log` knows nothing.
+struct LogContext {
+    std::optional<Bytes> allocation; // On one node.
+    bool succeeded = false;          // Then text is only quoted: programs catch such errors and go on.
+    bool kill_is_explained = false;  // By the caller. Slurm's line about it is then left out, and text is only quoted.
+};
+
+// Lines that each begin with "oomwhy: ", with no final newline. Empty if there is nothing to show.
+std::string log_text(const LogFindings& findings, const LogContext& context = {});
+// {"file", "lines", "code", "findings": [...], "reports_left_out"}, with the findings in the order of the text.
+JsonObject log_json(const LogFindings& findings, const LogContext& context = {});
+
+} // namespace oomwhy

@@ -1,0 +1,13 @@
+// Telling an error message from text that only mentions one: source code, a test's name, a manual, a warning.
+#pragma once
+
+#include "diagnosis/failure_pattern.h"
+
+namespace oomwhy {
+
+bool is_mention(const PatternMatch& match);
+// Whether a message that begins where `before` ends would be the tail of a word, as "MemoryError" is in
+// "NoMemoryError".
+bool ends_inside_word(std::string_view before);
+
+} // namespace oomwhy
