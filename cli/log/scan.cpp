@@ -23,7 +23,8 @@ const char* decompressor_for(std::string_view start) {
 
 Reading<LogFindings> scan_path(const std::string& path, bool may_be_pipe) {
     struct stat status = {};
-    if (::stat(path.c_str(), &status) != 0) return Failure::of_errno(path, errno);
+    const int error = ::stat(path.c_str(), &status) == 0 ? 0 : errno;
+    if (error != 0) return Failure::of_errno(path, error);
     if (S_ISDIR(status.st_mode)) return Failure::of_errno(path, EISDIR);
     if (!S_ISREG(status.st_mode) && !(may_be_pipe && S_ISFIFO(status.st_mode))) {
         const char* type = S_ISFIFO(status.st_mode) ? "FIFO" : S_ISSOCK(status.st_mode) ? "socket" : "device";

@@ -104,7 +104,7 @@ bool LogScanner::examine(std::string_view line, std::string_view above) {
         const Wording& wording = catalogue[row];
         const auto match = match_pattern(wording.pattern, line);
         if (!match || !contains(above, wording.preceded_by)) continue;
-        if (wording.kind == nullptr || is_mention(*match)) return false;
+        if (wording.kind == nullptr || is_mention(*match) || announces_warning(above)) return false;
         const auto known = by_row_.find(row);
         if (known != by_row_.end()) {
             ++known->second.count;

@@ -4,10 +4,12 @@ namespace oomwhy {
 namespace {
 
 constexpr char escape = '\x1b';
+constexpr std::string_view no_break_space = "\xc2\xa0";
 
 bool is_plain(std::string_view bytes) {
     constexpr std::size_t none = std::string_view::npos;
-    return bytes.find(escape) == none && bytes.find('\0') == none && bytes.find('\b') == none;
+    return bytes.find(escape) == none && bytes.find('\0') == none && bytes.find('\b') == none &&
+           bytes.find(no_break_space[1]) == none;
 }
 
 } // namespace
@@ -37,7 +39,9 @@ void TerminalFilter::append(std::string_view bytes, std::string& text) {
     text.resize(start + bytes.size());
     char* end = text.data() + start;
     for (const char c : bytes) {
-        if (state_ == State::text && static_cast<unsigned char>(c) > escape) {
+        if (state_ == State::text && c == no_break_space[1] && end != text.data() && end[-1] == no_break_space[0]) {
+            end[-1] = ' ';
+        } else if (state_ == State::text && static_cast<unsigned char>(c) > escape) {
             *end++ = c;
         } else if (state_ >= State::escape && continues_sequence(c)) {
             continue;

@@ -6,7 +6,8 @@
 namespace oomwhy {
 
 // Removes colours, other escape sequences and NUL bytes from a stream. A backspace or a run of NULs becomes "\r", since
-// what follows is a fresh start. Every "\n" is kept, so line numbers do not change.
+// what follows is a fresh start. A no-break space, as mail programs make, becomes a space. Every "\n" is kept, so line
+// numbers do not change.
 class TerminalFilter {
 public:
     void append(std::string_view bytes, std::string& text);

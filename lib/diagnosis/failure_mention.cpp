@@ -46,7 +46,7 @@ bool is_mention_word(std::string_view word) {
     static const Words words = words_of("raise raises throw throws catch except rescue assert expect return echo "
                                         "printf grep if you your should may might would avoid avoids prevent "
                                         "prevents fix fixes fixed handle handles e.g example note tip hint see "
-                                        "symptom todo test testing pass warn w");
+                                        "symptom faq known todo test testing pass warn w");
     const bool is_glog_warning = word.size() == 5 && word[0] == 'w' && parse_integer(word.substr(1)); // "W0317"
     return words.count(word) != 0 || is_handled_word(word) || ends_with(word, "warning") || is_glog_warning;
 }
@@ -82,13 +82,21 @@ std::optional<std::size_t> open_quote(std::string_view text) {
     return open;
 }
 
+bool has_open_curly_quote(std::string_view text) {
+    const auto is_open = [&](std::string_view opening, std::string_view closing) {
+        return contains(text, opening) && !contains(text.substr(text.rfind(opening)), closing);
+    };
+    return is_open("“", "”") || is_open("‘", "’");
+}
+
 // Structured logs put real messages in quotes. `lead` is what comes before the quote:
 //   {"level":"error","message":      level=error msg=      Trial 3 failed with error: RuntimeError(
+//   task 1 failed -
 bool quotes_a_message(std::string_view lead) {
-    const bool is_json = contains(lead, "{\"") && !starts_with(lead, " ") && ends_with(trim(lead), "\":");
+    const bool is_json = contains(lead, "{\"") && !starts_with(lead, "    ") && ends_with(trim(lead), "\":");
     const bool is_logfmt = contains(lead, "level=") && ends_with(lead, "=");
     const bool is_repr = ends_with(lead, "Error(") && (contains(lead, "error: ") || contains(lead, "Exception: "));
-    return is_json || is_logfmt || is_repr;
+    return is_json || is_logfmt || is_repr || ends_with(lead, " failed - ");
 }
 
 bool is_comment_or_list(std::string_view before, std::string_view after) {
@@ -119,8 +127,8 @@ bool continues_a_sentence(std::string_view before) {
     if (contains(",=([<", before.substr(before.size() - 1))) return true;
     const std::string_view word = last_letters(before);
     const std::string_view lead = before.substr(0, before.size() - word.size());
-    if (word.size() > longest_word || (!lead.empty() && lead.back() != ' ' && lead.back() != '\t')) return false;
-    for (const char* link : {"rror", "fatal", "stderr", "exception is", "failed with", "due to"}) {
+    if (word.size() > longest_word || (!lead.empty() && !contains(" \t=", lead.substr(lead.size() - 1)))) return false;
+    for (const char* link : {"rror", "fatal", "stderr", "stdout", "exception is", "failed with", "due to"}) {
         if (ends_with(before, link)) return false;
     }
     return std::any_of(word.begin(), word.end(), is_lower);
@@ -134,10 +142,24 @@ std::string_view without_exception_name(std::string_view before) {
     return before;
 }
 
+// A message can follow a progress bar on its line: "Testing:  45%|####5     | 45/100 [00:10<00:12, 4.5it/s]"
+std::string_view without_progress_bar(std::string_view before) {
+    const std::size_t end = before.find(']', before.rfind("%|"));
+    return end == std::string_view::npos ? before : before.substr(end + 1);
+}
+
+// These labels introduce an error, whatever their words: R's "Error in if (test) x : ", and "NCCL WARN ".
+std::string_view without_error_label(std::string_view before) {
+    constexpr std::string_view nccl_label = "NCCL WARN";
+    if (contains(before, nccl_label)) return before.substr(before.find(nccl_label) + nccl_label.size());
+    return ends_with(before, " : ") ? before.substr(0, before.find("Error in ")) : before;
+}
+
 bool sentence_goes_on(std::string_view after) {
-    if (!consume(after, " ")) return false;
+    if (starts_with(after, "?")) return true;
+    if (!consume(after, " ") || starts_with(after, "of memory")) return false;
     const std::string_view word = take_word(after);
-    return !word.empty() && word.size() <= longest_word && is_lower(word[0]) && !has_item("at,in,on,for", word);
+    return !word.empty() && word.size() <= longest_word && is_lower(word[0]) && !has_item("at,in,for", word);
 }
 
 } // namespace
@@ -147,10 +169,15 @@ bool ends_inside_word(std::string_view before) {
     return length > 0 && length <= longest_word && !ends_with(before, "\\n");
 }
 
+bool announces_warning(std::string_view above) {
+    return ends_with(trim(above), "Warning message:");
+}
+
 bool is_mention(const PatternMatch& match) {
-    std::string_view before = match.before;
+    std::string_view before = without_error_label(without_progress_bar(match.before));
     if (has_word(before, is_mention_word) || has_word(match.after, is_handled_word)) return true;
     if (is_comment_or_list(before, match.after) || ends_with(trim(match.after), ";")) return true;
+    if (has_open_curly_quote(before)) return true;
     if (const auto quote = open_quote(before)) {
         if (!quotes_a_message(before.substr(0, *quote))) return true;
         const std::string lead = lower_case(before.substr(0, *quote));
@@ -158,8 +185,10 @@ bool is_mention(const PatternMatch& match) {
         if (contains(lead, "\"warn") || has_word(before, is_mention_word)) return true;
     }
     if (!match.words_may_follow && sentence_goes_on(match.after)) return true;
+    if (match.words_may_precede) return false;
     // Prose that names an error seldom gives a size.
-    return !match.words_may_precede && continues_a_sentence(match.size ? before : without_exception_name(before));
+    if (match.size) return !ends_with(before, ", ") && continues_a_sentence(before);
+    return continues_a_sentence(without_exception_name(before));
 }
 
 } // namespace oomwhy

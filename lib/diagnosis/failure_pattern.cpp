@@ -49,8 +49,12 @@ std::optional<Bytes> take_size(std::string_view& text) {
 bool take_rest(std::string_view pattern, std::string_view& text, std::optional<Bytes>& size) {
     while (!pattern.empty()) {
         if (consume(pattern, size_mark)) {
+            const std::string_view number = text;
             size = take_size(text);
             if (!size) return false;
+            // "Failed to allocate 4 nodes"
+            const bool has_unit = number.find_first_not_of("0123456789.,") < number.size() - text.size();
+            if (!has_unit && pattern.empty() && starts_with(text, " ") && !trim(text).empty()) return false;
         }
         const bool has_gap = consume(pattern, "*");
         const std::string_view literal = take_literal(pattern);
@@ -61,9 +65,10 @@ bool take_rest(std::string_view pattern, std::string_view& text, std::optional<B
     return true;
 }
 
-// Beyond the one blank that follows a label or a timestamp.
+// By more than the one blank that follows a label or a timestamp. Punctuation may follow, as in "   +-- ".
 bool is_indented(std::string_view before) {
-    return before == " " || ends_with(before, "  ") || before == "\t";
+    const std::size_t label_end = before.find_last_of("0123456789:]>");
+    return before == " " || before == "\t" || contains(before.substr(label_end == none ? 0 : label_end), "  ");
 }
 
 } // namespace
