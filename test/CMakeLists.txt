@@ -3,9 +3,9 @@ if(NOT Catch2_FOUND)
     message(FATAL_ERROR "The unit tests need Catch2 2 or 3. Install it, or pass -DBUILD_TESTING=OFF.")
 endif()
 
-add_library(oomwhy_properties STATIC fuzz/properties.cpp)
+add_library(oomwhy_properties STATIC fuzz/properties.cpp fuzz/log_property.cpp)
 target_include_directories(oomwhy_properties PUBLIC .)
-target_link_libraries(oomwhy_properties PUBLIC oomwhy_core)
+target_link_libraries(oomwhy_properties PUBLIC oomwhy_cli)
 
 add_library(oomwhy_test_support STATIC unit/capture.cpp unit/support.cpp)
 target_compile_definitions(oomwhy_test_support PUBLIC
@@ -36,7 +36,7 @@ endforeach()
 
 option(OOMWHY_FUZZ "Build the libFuzzer targets, which needs clang" OFF)
 if(OOMWHY_FUZZ)
-    foreach(parser kernel_log cgroup_files alloc_tres comment)
+    foreach(parser kernel_log cgroup_files alloc_tres comment log)
         add_executable(fuzz_${parser} fuzz/target.cpp)
         target_compile_definitions(fuzz_${parser} PRIVATE PROPERTY=check_${parser})
         target_link_libraries(fuzz_${parser} PRIVATE oomwhy_properties)

@@ -1,3 +1,4 @@
+#include "fuzz/log_property.h"
 #include "fuzz/properties.h"
 
 #include <cstddef>

@@ -1,0 +1,94 @@
+"""Times `oomwhy log` beside `grep -F` with the catalogue's keywords, on large made-up logs.
+
+Exits with 1 if it takes over 3 x grep's CPU time, or over 50 MiB. It needs GNU time.
+"""
+import argparse
+import os
+import random
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Callable
+
+CATALOGUE = Path(__file__).parents[2] / "lib/diagnosis/failure_catalogue.cpp"
+LAST_LINE = b"\nRuntimeError: CUDA out of memory. Tried to allocate 2.00 GiB\n"
+WORDS = ("error failed memory allocate thread Cannot create Out of the step task file reading writing vector Java "
+         "runtime size bytes done checkpoint Error: INFO shared limit with for and in to").split()
+
+
+def plain(chance: random.Random) -> str:
+    words = " ".join(chance.choices(WORDS, k=6))
+    return f"{chance.randrange(64):2}: 2026-03-01 10:00:{chance.random() * 60:06.3f} {words} {chance.random():.6f}\n"
+
+
+def coloured(chance: random.Random) -> str:
+    done = chance.randrange(100)
+    return f"\x1b[32mEpoch 3\x1b[0m: {done:3}%|{'█' * (done // 10):10}| {done}/100 loss={chance.random():.4f}\r"
+
+
+def one_line(chance: random.Random) -> str:
+    return plain(chance).replace("\n", " ")
+
+
+def with_failures(chance: random.Random) -> str:
+    return "solver: Cannot allocate memory\n" if chance.random() < 0.01 else plain(chance)
+
+
+LOGS = {"plain lines": plain, "coloured progress bars": coloured, "one line": one_line,
+        "a failure in 100 lines": with_failures}
+
+
+def keywords() -> list[str]:
+    """The longest literal part of each pattern, from rows such as: {&alloc, "C", "*: memory exhausted$"},"""
+    patterns = re.findall(r'\{(?:&\w+|nullptr), "[^"]*", "((?:[^"\\]|\\.)*)"', CATALOGUE.read_text())
+    parts = (re.split(r"\*|\{size\}", pattern.replace('\\"', '"').strip("^$")) for pattern in patterns)
+    return [max(literals, key=len) for literals in parts] + ["oomwhy: "]
+
+
+def write_log(path: Path, line: Callable[[random.Random], str], megabytes: int) -> None:
+    chance = random.Random(1)
+    block = "".join(line(chance) for _ in range(50_000)).encode()
+    with path.open("wb") as file:
+        while file.tell() < megabytes * 10**6:
+            file.write(block)
+        file.write(LAST_LINE)
+
+
+def measure(command: list[str], expected: str) -> tuple[float, float]:
+    """CPU seconds and peak MiB."""
+    result = subprocess.run(["/usr/bin/time", "-f", "%U %S %M", *command], capture_output=True, text=True, check=True,
+                            env={**os.environ, "LC_ALL": "C"})
+    if expected not in result.stdout:
+        sys.exit(f"{command[0]} missed the log's last line")
+    user, system, kib = map(float, result.stderr.split()[-3:])
+    return user + system, kib / 1024
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("oomwhy", help="the command, from a release build")
+    parser.add_argument("--megabytes", type=int, default=1000)
+    parser.add_argument("--runs", type=int, default=3, help="the fastest counts")
+    arguments = parser.parse_args()
+    is_met = True
+    print("| Log | `oomwhy log` | `grep -F` | Ratio | Peak memory |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as directory:
+        log, patterns = Path(directory, "log"), Path(directory, "patterns")
+        patterns.write_text("\n".join(keywords()) + "\n")
+        for name, line in LOGS.items():
+            write_log(log, line, arguments.megabytes)
+            ours, greps = [], []
+            for _ in range(arguments.runs):
+                ours.append(measure([arguments.oomwhy, "log", str(log)], "[gpu-memory]"))
+                greps.append(measure(["grep", "-acFf", str(patterns), str(log)], "")[0])
+            seconds, mib = min(run[0] for run in ours), max(run[1] for run in ours)
+            ratio = seconds / max(min(greps), 0.01)
+            print(f"| {name} | {seconds:.2f} s | {min(greps):.2f} s | {ratio:.2f} | {mib:.1f} MiB |", flush=True)
+            is_met = is_met and ratio <= 3 and mib < 50
+    return 0 if is_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
