@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "task/mark_search.h"
 #include "task/mark_writer.h"
 #include "task/own_cgroup.h"
 
@@ -41,12 +42,34 @@ template <typename Read> int with_own_view(Read read) noexcept {
     }
 }
 
+// Asked once: a program may mark in its inner loop, in a job or not.
+bool is_in_step() noexcept {
+    static const bool answer = [] {
+        try {
+            const auto membership = read_file("/proc/self/cgroup");
+            return membership && any_controller_has_step(*membership);
+        } catch (const std::exception&) {
+            return false;
+        }
+    }();
+    return answer;
+}
+
+// For a process whose environment was cleaned, as by `env -i` or a container. Searched once, for the same reason.
+marks::Slot* slot_without_variable() {
+    static marks::Slot* const slot = [] {
+        const auto variable = find_mark_channel(is_in_step());
+        return variable ? map_mark_slot(*variable) : nullptr;
+    }();
+    return slot;
+}
+
 marks::Slot* own_slot() noexcept {
     static std::atomic<marks::Slot*> known = nullptr;
     if (marks::Slot* slot = known.load(std::memory_order_acquire)) return slot;
     try {
         const char* variable = std::getenv(marks::variable);
-        marks::Slot* slot = variable != nullptr ? map_mark_slot(variable) : nullptr;
+        marks::Slot* slot = variable != nullptr ? map_mark_slot(variable) : slot_without_variable();
         if (slot != nullptr) known.store(slot, std::memory_order_release); // Threads that race map the same slot.
         return slot;
     } catch (const std::exception&) {
@@ -80,7 +103,7 @@ int oomwhy_kills(uint64_t* count) {
 int oomwhy_mark(const char* text) {
     if (text == nullptr) return OOMWHY_BAD_ARGUMENT;
     marks::Slot* slot = own_slot();
-    if (slot == nullptr) return has_job_variable() ? OOMWHY_NO_PLUGIN : OOMWHY_NOT_IN_JOB;
+    if (slot == nullptr) return has_job_variable() || is_in_step() ? OOMWHY_NO_PLUGIN : OOMWHY_NOT_IN_JOB;
     write_mark(*slot, text);
     return OOMWHY_OK;
 }

@@ -16,21 +16,12 @@ int unreadable(const Failure& failure) {
     return OOMWHY_UNREADABLE;
 }
 
-// On v1, Slurm can track a job in other controllers and leave its memory alone.
-bool any_controller_has_step(std::string_view membership) {
-    while (!membership.empty()) {
-        const std::string_view line = take_until(membership, '\n');
-        const std::size_t path = std::min(line.find('/'), line.size());
-        if (locate_step({CgroupVersion::v1, std::string(line.substr(path))})) return true;
-    }
-    return false;
-}
-
 int find_place(const OwnView& view, std::optional<Place>& place) {
     if (!view.membership) return unreadable(view.membership.failure());
     const auto member = parse_membership(*view.membership);
     const auto step = member ? locate_step(*member) : std::nullopt;
     if (!step && !view.is_job_in_namespace()) {
+        // On v1, Slurm can track a job in other controllers and leave its memory alone.
         return any_controller_has_step(*view.membership) ? OOMWHY_NO_LIMIT : OOMWHY_NOT_IN_JOB;
     }
     if (!member) return OOMWHY_NO_LIMIT;
@@ -57,6 +48,15 @@ Reading<Bytes> effective_limit(const Place& place, const std::string& cgroup) {
 }
 
 } // namespace
+
+bool any_controller_has_step(std::string_view membership) {
+    while (!membership.empty()) {
+        const std::string_view line = take_until(membership, '\n');
+        const std::size_t path = std::min(line.find('/'), line.size());
+        if (locate_step({CgroupVersion::v1, std::string(line.substr(path))})) return true;
+    }
+    return false;
+}
 
 int read_own_memory(const OwnView& view, oomwhy_memory_info& info) {
     std::optional<Place> place;

@@ -15,6 +15,9 @@ struct OwnView {
     bool (*is_job_in_namespace)();
 };
 
+// Whether any line of /proc/PID/cgroup is within a Slurm step.
+bool any_controller_has_step(std::string_view membership);
+
 // Each returns an oomwhy_status.
 int read_own_memory(const OwnView& view, oomwhy_memory_info& info);
 int read_own_kills(const OwnView& view, std::uint64_t& count);

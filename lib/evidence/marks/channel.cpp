@@ -12,7 +12,7 @@
 namespace oomwhy {
 namespace {
 
-constexpr const char* name = "oomwhy-marks";
+constexpr const char* name = marks::file_name;
 
 off_t offset_of(std::uint32_t slot) {
     return static_cast<off_t>(sizeof(marks::Slot)) * slot;
@@ -31,7 +31,10 @@ Reading<MarkChannel> MarkChannel::create(std::uint32_t task_count) {
 
 Reading<std::string> MarkChannel::hand_to_task(std::uint32_t slot) const {
     constexpr int above_shell_descriptors = 100;
-    const int copy = ::fcntl(file_.number(), F_DUPFD, above_shell_descriptors);
+    // Opened anew, since copies of one descriptor share their position. Failing that, the variable still serves.
+    const auto own = Descriptor::open(format("/proc/self/fd/{}", file_.number()), O_RDWR);
+    if (own) ::lseek(own->number(), marks::position_of(slot), SEEK_SET);
+    const int copy = ::fcntl(own ? own->number() : file_.number(), F_DUPFD, above_shell_descriptors);
     struct stat status {};
     if (copy < 0 || ::fstat(copy, &status) != 0) return Failure::of_errno(name, errno);
     return format("{}:{}:{}:{}:{}", copy, status.st_dev, status.st_ino, ::getpid(), slot);

@@ -12,6 +12,7 @@ namespace oomwhy::marks {
 
 // "DESCRIPTOR:DEVICE:INODE:TASK_PID:SLOT"
 constexpr const char* variable = "OOMWHY_MARK_CHANNEL";
+constexpr const char* file_name = "oomwhy-marks";
 // The size is fixed, so no mapping of it can fault.
 constexpr int seals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL;
 constexpr std::size_t longest_text = 120;
@@ -30,6 +31,12 @@ struct Slot {
     std::uint64_t unused;
 };
 static_assert(sizeof(Slot) == 1024, "no slot crosses a page boundary");
+
+// A process that has lost the variable can still have the task's descriptor, whose position names the slot too. It is
+// one byte into the slot, since the first plugin left every task's at zero.
+constexpr off_t position_of(std::uint32_t slot) {
+    return static_cast<off_t>(sizeof(Slot)) * slot + 1;
+}
 
 inline std::uint64_t checksum_of(const Entry& entry) {
     std::uint64_t sum = entry.ticket ^ (entry.time << 1U);
