@@ -1,6 +1,8 @@
 // What the commands share: their arguments and their ways to end.
 #pragma once
 
+#include "base/bytes.h"
+
 #include <map>
 #include <optional>
 #include <stdexcept>
@@ -47,9 +49,16 @@ struct Command {
 Command explain_command();
 Command list_command();
 Command log_command();
+Command size_command();
+Command metrics_command();
 Command doctor_command();
 Command limit_command();
 Command mark_command();
+
+// The size of the unit that --unit names, if it was given.
+std::optional<Bytes> unit_option(const Arguments& arguments);
+// Throws what a failed call of liboomwhy means for a command.
+void require_library_success(int status);
 
 void print_line(const std::string& text);
 void warn(const std::string& text);

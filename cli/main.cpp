@@ -2,19 +2,26 @@
 #include "command.h"
 #include "report/escape.h"
 
+#include <fcntl.h>
 #include <getopt.h>
+#include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
+#include <system_error>
 
 namespace oomwhy {
 namespace {
 
-constexpr const char* overview = R"(Usage: oomwhy JOBID       explain why a job ran out of memory
-       oomwhy list        list the jobs that did
+constexpr const char* overview =
+    R"(Usage: oomwhy JOBID       say whether a job failed for lack of memory, and what to change
+       oomwhy list        list the jobs that ran out of memory
        oomwhy log FILE    explain the memory failures in any log
+       oomwhy size JOBID  print the memory to ask for next time
        oomwhy limit       in a job: print its memory limit
        oomwhy mark TEXT   in a job: say what it is doing, for the report of a kill
        oomwhy doctor      check the installation and Slurm's memory settings
+       oomwhy metrics     count the jobs that were hit, for Prometheus
 
 Each takes --help and --json. `oomwhy --version` prints the version.
 
@@ -46,18 +53,27 @@ Arguments parse_arguments(const Command& command, int count, char** words) {
     return arguments;
 }
 
+// A parent can leave SIGCHLD ignored, which loses Slurm's exit statuses, or a standard descriptor closed, whose number
+// the next pipe would take. A descriptor that is open the wrong way round fails as a closed one does.
+void undo_inherited_state() {
+    std::signal(SIGCHLD, SIG_DFL);
+    for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+        if (::fcntl(number, F_GETFD) < 0) ::open("/dev/null", number == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    }
+}
+
 Exit run(int count, char** words) {
+    // Any command takes --json, so it may come before the command's name too.
+    if (count > 2 && std::string_view(words[1]) == "--json" && words[2][0] != '-') std::swap(words[1], words[2]);
     const std::string first = count > 1 ? words[1] : "";
     if (first.empty()) throw CommandError(Exit::usage, "give a job's id or a command");
     if (first == "--help" || first == "-h" || first == "help" || first == "--version") {
         print_line(first == "--version" ? "oomwhy " OOMWHY_VERSION : overview);
         return Exit::ok;
     }
-    const std::map<std::string, Command (*)()> named = {{"list", list_command},
-                                                        {"log", log_command},
-                                                        {"doctor", doctor_command},
-                                                        {"limit", limit_command},
-                                                        {"mark", mark_command}};
+    const std::map<std::string, Command (*)()> named = {
+        {"list", list_command},     {"size", size_command},   {"metrics", metrics_command}, {"log", log_command},
+        {"doctor", doctor_command}, {"limit", limit_command}, {"mark", mark_command}};
     const auto found = named.find(first);
     const int skipped = found == named.end() ? 0 : 1;
     const Command command = found == named.end() ? explain_command() : found->second();
@@ -78,9 +94,11 @@ Exit run(int count, char** words) {
 
 int main(int count, char** words) {
     using namespace oomwhy;
+    undo_inherited_state();
     try {
         const Exit status = run(count, words);
-        if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw std::runtime_error("cannot write the output");
+        if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+            throw std::system_error(errno, std::generic_category(), "cannot write the output");
         return static_cast<int>(status);
     } catch (const CommandError& error) {
         std::fprintf(stderr, "oomwhy: %s%s\n", error.what(), error.status == Exit::usage ? " (see --help)" : "");

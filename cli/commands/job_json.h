@@ -1,23 +1,28 @@
 #pragma once
 
 #include "report/json.h"
-#include "slurm/jobs.h"
+#include "slurm/job.h"
 
 namespace oomwhy {
 
-// What `oomwhy JOBID --json` and `oomwhy list --json` both say of a job.
-inline JsonObject to_json(const Job& job) {
+inline JsonObject& add_outcome(JsonObject& json, const Run& run) {
     std::optional<JsonObject> fields;
-    if (job.record) {
+    if (run.record) {
         fields.emplace();
-        for (const auto& [key, value] : job.record->fields) fields->add(key, value);
+        for (const auto& [key, value] : run.record->fields) fields->add(key, value);
     }
+    json.add("nodes", run.nodes).add("oom_steps", run.oom_steps);
+    json.add("cause", run.record ? std::optional(cause_codes.of(run.record->cause)) : std::nullopt);
+    json.add("fault", run.was_hit() ? std::optional(fault_names.of(fault_of(run))) : std::nullopt);
+    return json.add("record", fields);
+}
+
+// What `oomwhy JOBID --json` and `oomwhy list --json` both say of a job and one of its runs.
+inline JsonObject to_json(const Job& job, const Run& run) {
     JsonObject json;
     json.add("id", job.id).add("job_id", job.raw_id).add("user", job.user).add("name", job.name);
-    json.add("state", job.state).add("nodes", job.nodes).add("oom_steps", job.oom_steps);
-    json.add("cause", job.record ? std::optional(cause_codes.of(job.record->cause)) : std::nullopt);
-    json.add("fault", job.was_hit() ? std::optional(fault_names.of(fault_of(job))) : std::nullopt);
-    return json.add("record", fields);
+    json.add("rule", job.rule.empty() ? std::nullopt : std::optional(job.rule)).add("state", job.last.state);
+    return add_outcome(json, run).add("earlier_run", &run != &job.last);
 }
 
 } // namespace oomwhy

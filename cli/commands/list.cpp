@@ -2,6 +2,7 @@
 #include "base/format.h"
 #include "command.h"
 #include "commands/job_json.h"
+#include "slurm/query.h"
 
 #include <algorithm>
 #include <set>
@@ -13,16 +14,16 @@ constexpr const char* help =
     R"help(Usage: oomwhy list [JOBID] [--since TIME] [--all-users] [--by cause|user|node] [--indices] [--json]
 
 Lists the jobs that have a record or a step in the state OUT_OF_MEMORY, whatever their own state, and totals them
-as the request's fault, the site's, or unknown.
+as the request's fault, the site's, or unknown. A job that was requeued is listed with its last run that was hit.
 
   --since TIME   as sacct's --starttime; without a JOBID, the default is now-7days
   --all-users    everybody's jobs, as far as sacct shows them to you
   --by KEY       a table of totals instead of the jobs
-  --indices      only the indices of the array JOBID's tasks that had a kill
+  --indices      only the indices of the array JOBID's tasks that had a kill in their last run
 
 Examples:
   oomwhy list --since 2026-01-01 --all-users --by node
-  sbatch --array="$(oomwhy list 4242 --indices)" --mem=16G job.sh
+  oomwhy list 4242 --indices | xargs -r -I{} sbatch --array={} --mem=16G job.sh
 
 Exit status: 0 success, with or without jobs; 2 bad usage; 3 no such job; 4 sacct failed.)help";
 
@@ -31,7 +32,7 @@ constexpr const char* unrecorded = "-";
 struct Totals {
     std::array<std::uint64_t, 3> by_fault{};
 
-    void add(const Job& job) { ++by_fault[static_cast<std::size_t>(fault_of(job))]; }
+    void add(const Run& run) { ++by_fault[static_cast<std::size_t>(fault_of(run))]; }
     std::uint64_t jobs() const { return by_fault[0] + by_fault[1] + by_fault[2]; }
     JsonObject json(JsonObject object = {}) const {
         object.add("jobs", jobs());
@@ -45,12 +46,16 @@ struct Totals {
     }
 };
 
-std::string_view cause_of(const Job& job) {
-    return job.record ? cause_codes.of(job.record->cause) : unrecorded;
+std::string_view cause_of(const Run& run) {
+    return run.record ? cause_codes.of(run.record->cause) : unrecorded;
 }
 
-std::string_view node_of(const Job& job) {
-    return job.record && !job.record->field("node").empty() ? job.record->field("node") : job.nodes;
+// Snakemake names all the jobs of a workflow by one UUID, which tells nobody anything.
+std::string name_of(const Job& job) {
+    if (job.rule.empty() || job.rule == job.name) return printable(job.name, 40);
+    const bool is_uuid = job.name.size() >= 36 && std::count(job.name.begin(), job.name.end(), '-') >= 4;
+    const std::string rule = "rule " + printable(job.rule, 40);
+    return is_uuid ? rule : format("{} ({})", printable(job.name, 40), rule);
 }
 
 // Padded here, since fmt's padding takes a third of the time of a long list.
@@ -68,13 +73,14 @@ std::string job_row(const std::array<std::string_view, 7>& cells) {
 void list_jobs(const JobQuery& query, bool as_json) {
     Totals totals;
     for_each_job(query, [&](const Job& job) {
-        if (!job.was_hit()) return;
+        const Run* run = job.hit_run();
+        if (run == nullptr) return;
         const bool is_first = totals.jobs() == 0;
-        totals.add(job);
-        if (as_json) return print_line((is_first ? "{\"jobs\":[" : ",") + to_json(job).text());
+        totals.add(*run);
+        if (as_json) return print_line((is_first ? "{\"jobs\":[" : ",") + to_json(job, *run).text());
         if (is_first) print_line(job_row({"JOBID", "USER", "STATE", "CAUSE", "FAULT", "NODE", "NAME"}));
-        print_line(job_row({printable(job.id), printable(job.user), printable(job.state), cause_of(job),
-                            fault_names.of(fault_of(job)), printable(node_of(job)), printable(job.name, 40)}));
+        print_line(job_row({printable(job.id), printable(job.user), printable(job.last.state), cause_of(*run),
+                            fault_names.of(fault_of(*run)), printable(run->node()), name_of(job)}));
     });
     if (!as_json) return print_line(totals.text());
     print_line(format("{}],\"totals\":{}}}", totals.jobs() == 0 ? "{\"jobs\":[" : "", totals.json().text()));
@@ -87,9 +93,10 @@ void list_totals(const JobQuery& query, const std::string& key, bool as_json) {
     Totals totals;
     std::map<std::string, Totals> by_key;
     for_each_job(query, [&](const Job& job) {
-        if (!job.was_hit()) return;
-        totals.add(job);
-        by_key[std::string(key == "cause" ? cause_of(job) : key == "node" ? node_of(job) : job.user)].add(job);
+        const Run* run = job.hit_run();
+        if (run == nullptr) return;
+        totals.add(*run);
+        by_key[std::string(key == "cause" ? cause_of(*run) : key == "node" ? run->node() : job.user)].add(*run);
     });
     std::vector<std::pair<std::string, Totals>> groups(by_key.begin(), by_key.end());
     std::stable_sort(groups.begin(), groups.end(),
@@ -125,8 +132,7 @@ void list_indices(const JobQuery& query, bool as_json) {
     std::set<std::uint32_t> indices;
     for_each_job(query, [&](const Job& job) {
         if (!contains(job.id, "_")) throw CommandError(Exit::usage, format("job {} is not an array", *query.id));
-        const bool only_stalled = job.record && job.record->cause == Cause::stalled && job.oom_steps.empty();
-        if (const auto index = job.array_index(); index && job.was_hit() && !only_stalled) indices.insert(*index);
+        if (const auto index = job.array_index(); index && job.last.had_kill()) indices.insert(*index);
     });
     if (as_json) return print_line(JsonObject().add("indices", std::vector(indices.begin(), indices.end())).text());
     std::string line;
@@ -135,8 +141,11 @@ void list_indices(const JobQuery& query, bool as_json) {
 }
 
 Exit list(const Arguments& arguments) {
-    JobQuery query = {std::nullopt, arguments.value("since"), arguments.has("all-users")};
+    JobQuery query;
+    query.since = arguments.value("since");
+    query.all_users = arguments.has("all-users");
     if (!arguments.operands.empty()) query.id = checked_job_id(arguments.operands[0]);
+    if (query.id) query.detail = Detail::usage; // Its times tell a job from an older one that had the same id.
     if (!query.id && !query.since) query.since = "now-7days";
     const auto key = arguments.value("by");
     if (key && arguments.has("indices")) throw CommandError(Exit::usage, "--by and --indices do not go together");

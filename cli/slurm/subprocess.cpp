@@ -17,12 +17,13 @@ namespace oomwhy {
 namespace {
 
 // Without the variables with which a user filters or restyles what these commands print.
+// Times are to be Unix times, and an array's ranges uncut.
 std::vector<char*> plain_environment() {
-    std::vector<char*> kept;
+    std::vector<char*> kept = {const_cast<char*>("SLURM_TIME_FORMAT=%s"), const_cast<char*>("SLURM_BITSTR_LEN=0")};
     for (char** entry = environ; *entry != nullptr; ++entry) {
         const bool restyles = starts_with(*entry, "SQUEUE_") || starts_with(*entry, "SACCT_") ||
                               starts_with(*entry, "SLURM_TIME_FORMAT=") || starts_with(*entry, "SLURM_JSON=") ||
-                              starts_with(*entry, "SLURM_YAML=");
+                              starts_with(*entry, "SLURM_YAML=") || starts_with(*entry, "SLURM_BITSTR_LEN=");
         if (!restyles) kept.push_back(*entry);
     }
     kept.push_back(nullptr);
@@ -59,10 +60,12 @@ Outcome run_program(const std::vector<std::string>& command, const std::function
     for (ssize_t size = 0; (size = ::read(output.number(), buffer.data(), buffer.size())) > 0;) {
         on_output({buffer.data(), static_cast<std::size_t>(size)});
     }
-    int status = -1;
-    ::waitpid(pid, &status, 0);
+    int status = 0;
+    if (::waitpid(pid, &status, 0) != pid) return {false, std::strerror(errno)};
     const ssize_t size = ::pread(errors.number(), buffer.data(), buffer.size(), 0);
-    return {status == 0, {buffer.data(), size > 0 ? static_cast<std::size_t>(size) : 0}};
+    std::string complaint(buffer.data(), size > 0 ? static_cast<std::size_t>(size) : 0);
+    if (WIFSIGNALED(status)) complaint += format("\nit was ended by signal {}", WTERMSIG(status));
+    return {status == 0, complaint};
 }
 
 void require_success(const std::string& program, const Outcome& outcome) {

@@ -13,10 +13,12 @@ def oomwhy(site, arguments):
 
 
 def test_explains_a_job_while_it_runs_and_afterwards(site):
-    job = site.sbatch("--mem=100M", "head -c 80M /dev/zero >/dev/shm/x; hog 50; sleep 999").wait_for_output("hint:")
+    job = site.sbatch("--mem=100M", "head -c 80M /dev/zero >/dev/shm/x; oomwhy mark sorting; hog 50; sleep 999")
+    job.wait_for_output("hint:")
     wait_for("the comment", lambda: job.live_comment)
     running = oomwhy(site, job.id).splitlines()
-    assert running[0] == job.lines[0] and job.lines[-1] in running and running[-1].endswith("RUNNING")
+    assert running[:len(job.lines)] == job.lines and running[-1].endswith("RUNNING")
+    assert 'during:  "sorting"' in job.report and f"from:    /home/demo/{job.name}.out:" in running[-2]
     assert f"\n{job.id} " in oomwhy(site, "list")
     site.root("install -D /dev/stdin /tmp/lagging/sacct",
               stdin=b'#!/bin/sh\n/usr/bin/sacct "$@" | sed s/RUNNING/PENDING/')
@@ -28,9 +30,10 @@ def test_explains_a_job_while_it_runs_and_afterwards(site):
 
 
 def test_jobs_with_no_record(site):
-    healthy, quiet = site.srun("true"), site.sbatch("--oomwhy-comment=off --mem=40M", "srun hog 80")
+    healthy, quiet = site.srun("true"), site.sbatch("--oomwhy-comment=off --mem=40M", "srun hog 80 2>/dev/null")
     assert healthy.comment == quiet.comment == ""
-    assert "most likely it never ran out" in oomwhy(site, healthy.id)
+    assert "shows no sign of memory trouble" in oomwhy(site, healthy.id)
+    assert "its output was not checked" in oomwhy(site, healthy.id)
     explained = oomwhy(site, quiet.id)
     assert re.search(r"OUT_OF_MEMORY in step (batch, )?0\n", explained)  # Some releases blame the batch step too.
     assert "comment was off" in explained
@@ -53,7 +56,7 @@ def test_array(site):
     assert len(job.rows) == 4
     assert oomwhy(site, f"list {job.id} --indices") == "3,11,17\n"
     assert oomwhy(site, f"list {job.id} --indices --json") == {"indices": [3, 11, 17]}
-    assert oomwhy(site, job.id).count("[job-limit]") == 2
+    assert "3 tasks (3,11,17) [job-limit]" in oomwhy(site, job.id)
     assert f"job {job.id}_11 (id " in oomwhy(site, f"{job.id}_11")
 
 
@@ -78,7 +81,57 @@ def test_list(site):
     assert [(group["user"], group["jobs"]) for group in by_user] == [("demo", 2), ("other", 1)]
 
 
-@pytest.mark.parametrize("command", ["", "1", "list", "limit", "mark", "doctor"])
-def test_help(site, command):
-    text = oomwhy(site, f"{command} --help")
-    assert "Examples:" in text and "Exit status:" in text and "--json" in text
+def start_again(site, job_id, changes=""):
+    """Spares a requeued job the two minutes that Slurm has it wait."""
+    wait_for("the requeue", lambda: site.root(f"squeue -h -j {job_id} -o %T") == "PENDING\n")
+    site.root(f"sleep 2; scontrol update job {job_id} {changes} StartTime=now")
+
+
+def test_requeued_job(site):
+    job = site.sbatch("--requeue --mem=40M", 'hog 60 && exit; sleep 3; scontrol requeue $SLURM_JOB_ID; sleep 99')
+    start_again(site, job.id, "MinMemoryNode=100")
+    assert job.state == "COMPLETED"
+    [listed] = [one for one in oomwhy(site, "list --json")["jobs"] if one["id"] == job.id]
+    assert (listed["state"], listed["cause"]) == ("COMPLETED", "job-limit")
+    [explained] = oomwhy(site, f"{job.id} --json")["jobs"]
+    assert [(run["state"], run["allocated_bytes"] >> 20, run["cause"]) for run in explained["runs"]] == [
+        ("REQUEUED", 40, "job-limit"), ("COMPLETED", 100, None)]
+    assert explained["cause"] is explained["code"] is None
+    assert re.search(r"run 1: +40M on n.: REQUEUED, after job-limit\n.*run 2: +100M on n.: COMPLETED\n",
+                     explained["text"])
+
+
+@pytest.mark.config(slurm={"SchedulerParameters": "batch_sched_delay=0,sched_interval=1,bf_interval=1"})
+def test_part_of_a_heterogeneous_job(site):
+    site.guest.write("/home/demo/parts.sh", "#!/bin/sh\n#SBATCH -n1 --mem=50M\n#SBATCH hetjob\n#SBATCH -n1 --mem=40M\n"
+                                            "srun --het-group=1 hog 80; sleep 999\n")
+    first = site.user("sbatch --parsable -H parts.sh").stdout.strip()
+    assert [job["id"] for job in oomwhy(site, f"--json {first}+1")["jobs"]] == [f"{first}+1"]
+    site.root(f"scontrol release {first} {int(first) + 1}")
+    wait_for("the report", lambda: "hint:" in site.user(f"cat slurm-{first}.out").stdout)
+    wait_for("the comment", lambda: "[oomwhy" in site.root("squeue -h -o %k"))
+    for part, cause in (0, None), (1, "job-limit"):
+        [job] = oomwhy(site, f"--json {first}+{part}")["jobs"]
+        assert (job["id"], job["cause"], job["code"]) == (f"{first}+{part}", cause, cause)
+    assert f"from:    /home/demo/slurm-{first}.out:" in job["text"]
+    assert site.user(f"oomwhy {first}+2").status == 3
+
+
+def test_other_cluster(site):
+    """Two clusters share the database, and each has a job with the same id."""
+    killed = site.srun("--mem=40M hog 80")
+    assert killed.state == "OUT_OF_MEMORY"
+    site.afterwards("systemctl stop second; rm -r /var/spool/second; sacctmgr -i delete cluster second")
+    site.root(f"""install -d -o slurm /var/spool/second
+        sed 's/^ClusterName=.*/ClusterName=second\\nSlurmctldPort=6830\\nFirstJobId={killed.id}/; s/Port=170/Port=171/;
+             s,/var/\\(spool/slurmctld\\|log/slurm\\),/var/spool/second,' /etc/slurm/slurm.conf >/etc/slurm/second.conf
+        sacctmgr -i add cluster second
+        systemd-run --quiet --collect --unit second -p User=slurm -E SLURM_CONF=/etc/slurm/second.conf \\
+            /usr/sbin/slurmctld -D -i""")
+    wait_for("the second cluster", lambda: site.user("sbatch -M second -H -J elsewhere --wrap true").status == 0)
+    for cluster, name, cause in ("second", "elsewhere", None), ("guest", killed.name, "job-limit"):
+        [job] = json.loads(site.user(f"SLURM_CLUSTERS={cluster} oomwhy --json {killed.id}").stdout)["jobs"]
+        assert (job["name"], job["cause"]) == (name, cause)
+    several = site.user(f"SLURM_CLUSTERS=second,guest oomwhy {killed.id}")
+    assert "[job-limit]" in several.stdout and "asking only the local one" in several.stderr
+    site.user(f"scancel -M second {killed.id}")

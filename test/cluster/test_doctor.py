@@ -7,6 +7,8 @@ import pytest
 HONEST_NODE = "Sockets=1 CoresPerSocket=8 ThreadsPerCore=1 RealMemory=1500"
 PLUGIN = "/usr/lib/x86_64-linux-gnu/slurm/spank_oomwhy.so"
 PLUGSTACK = "/etc/slurm/plugstack.conf"
+NOT_WITH_OVER_MEMORY_KILL = (", and in the same change remove OverMemoryKill from JobAcctGatherParams in slurm.conf: "
+                             "Slurm's daemons refuse to start with both")
 sound = pytest.mark.config(node=HONEST_NODE)
 
 
@@ -79,14 +81,15 @@ def test_settings(site):
                            node=HONEST_NODE)
     fixes = problems(site, "--live", before="ulimit -v 4000000")
     assert fixes == {
-        "task-cgroup": "add task/cgroup to TaskPlugin in slurm.conf",
-        "constrain-ram": "set ConstrainRAMSpace=yes in cgroup.conf",
-        "consumable": "set SelectTypeParameters=CR_Core_Memory or CR_CPU_Memory in slurm.conf",
+        "task-cgroup": "add task/cgroup to TaskPlugin in slurm.conf" + NOT_WITH_OVER_MEMORY_KILL,
+        "constrain-ram": "set ConstrainRAMSpace=yes in cgroup.conf" + NOT_WITH_OVER_MEMORY_KILL,
+        "consumable": "in slurm.conf, change CR_CPU to CR_CPU_Memory in SelectTypeParameters",
         "job-comment": "set AccountingStoreJobComment=yes in slurm.conf" if old else
                        "add job_comment to AccountingStoreFlags in slurm.conf",
-        "over-memory-kill": "remove OverMemoryKill from JobAcctGatherParams in slurm.conf",
+        "over-memory-kill": "remove OverMemoryKill from JobAcctGatherParams in slurm.conf, and in the same change "
+                            "turn on task/cgroup and ConstrainRAMSpace, or nothing will limit jobs",
         "ulimit": "add AS to PropagateResourceLimitsExcept in slurm.conf",
-        "swap-limit": "set ConstrainSwapSpace=yes in cgroup.conf",
+        "swap-limit": "set ConstrainSwapSpace=yes in cgroup.conf" + NOT_WITH_OVER_MEMORY_KILL,
         "live-message": "see task-cgroup, constrain-ram and the swap checks",
         **({"allowed-ram": "set AllowedRAMSpace=100 in cgroup.conf"} if site.platform.cgroup == 2 else {})}
 
@@ -115,3 +118,36 @@ def test_swap_accounting(site):
     assert problems(site)["swap-accounting"] == "boot with swapaccount=1, or turn swap off"
     site.root("swapoff /swap")
     assert "swap-accounting" not in problems(site)
+
+
+def test_a_fix_names_what_would_stop_the_daemons(site):
+    site.cluster.configure({"JobAcctGatherParams": "OverMemoryKill"},
+                           {"ConstrainRAMSpace": "no", "ConstrainSwapSpace": "no"}, node=HONEST_NODE)
+    fix = problems(site)["constrain-ram"]
+    half_of_it = site.guest.run("""mkdir -p /tmp/half; cp /etc/slurm/*.conf /tmp/half
+        sed -i s/ConstrainRAMSpace=no/ConstrainRAMSpace=yes/ /tmp/half/cgroup.conf
+        echo 'NodeName=n9 NodeHostname=guest Port=17009' >>/tmp/half/slurm.conf
+        SLURM_CONF=/tmp/half/slurm.conf timeout 20 /usr/sbin/slurmd -D -N n9""")
+    assert "fatal: Jobs memory is being constrained by both" in half_of_it.stderr
+    assert "ConstrainRAMSpace=yes" in fix and "remove OverMemoryKill" in fix
+
+
+@pytest.mark.config(slurm={"PrivateData": "nodes", "JobRequeue": "0"}, node=HONEST_NODE)
+def test_private_nodes_and_no_requeue(site):
+    def findings(command):
+        result = site.user(f"{command} --json")
+        assert result.status == 0, result.stderr
+        return {finding["check"]: finding for finding in json.loads(result.stdout)["findings"]}
+    outside, inside = findings("oomwhy doctor"), findings("srun oomwhy doctor")
+    assert outside["task-cgroup"]["status"] == "ok" and "does not show you" in outside["node"]["text"]
+    assert inside["swap-limit"]["status"] == "ok" and "PrivateData" in inside["real-memory"]["text"]
+    assert "only beside --requeue" in outside["retry"]["text"]
+    assert "--open-mode=append" in outside["retry-output"]["text"]
+    assert problems(site, user="root") == {}
+    site.cluster.set_plugstack("retry=2")
+    assert "JobRequeue=1" in problems(site)["retry"]
+
+
+@pytest.mark.boot("psi=0")
+def test_pressure(site):
+    assert re.search(r"(?m)^skipped +pressure .*psi=1", site.user("oomwhy doctor").stdout)

@@ -1,7 +1,10 @@
 """liboomwhy, `oomwhy limit` and `oomwhy mark`, and the examples of the docs."""
 import json
+import shutil
+import subprocess
 
 import pytest
+from harness import host
 from jobs import GATE
 
 EXAMPLES = "/usr/local/share/examples"
@@ -11,11 +14,27 @@ def test_limit(site):
     assert site.srun("-c2 --mem-per-cpu=100M oomwhy limit --unit M").result.stdout == "200\n"
 
 
+def test_limit_for_each_cpu_and_task(site):
+    shares = "echo $SLURM_NODEID $(oomwhy limit --per-cpu --unit M) $(oomwhy limit --per-task --unit M)"
+    job = site.sbatch("-N2 -n3 -c2 --mem=240M", f"{shares}; srun sh -c '{shares}' | sort; "
+                                                "env -i /usr/bin/oomwhy limit --per-cpu; echo $?").wait()
+    *divided, complaint, status = job.output.splitlines()
+    assert divided == ["0 60 120"] * 3 + ["1 120 240"]  # The script, two tasks beside it, and one on the other node.
+    assert "SLURM_CPUS_ON_NODE" in complaint and status == "7"
+
+
+@pytest.mark.applications
+def test_limit_for_each_of_mpiruns_ranks(site):
+    job = site.sbatch("-N1 -n4 --mem=600M", "mpirun -np 2 --bind-to none oomwhy limit --per-task --unit M").wait()
+    assert job.output.split()[-2:] == ["300", "300"]
+
+
 def test_limit_is_the_tightest_and_says_whose(site):
     job = site.sbatch("--mem=500M", "oomwhy limit --json; srun --mem=100M sh -c 'head -c 30M /dev/zero >/dev/shm/x; "
                                     "head -c 40M /dev/zero >f; oomwhy limit --available --unit m --json'").wait()
     batch, step = map(json.loads, job.output.splitlines())
     assert (batch["value"], batch["owner"], step["limit_bytes"], step["owner"]) == (500 << 20, "job", 100 << 20, "step")
+    assert set(step) >= {"value", "limit_bytes", "owner", "used_bytes", "available_bytes", "peak_bytes"}
     assert 60 <= step["value"] < 70 and step["peak_bytes"] >= 70 << 20  # The tmpfs file counts, the other does not.
 
 
@@ -65,6 +84,42 @@ subprocess.run(["hog", "300"]) if rank == "1" else time.sleep(2)
 """)
     job = site.srun("-N1 -n2 --mem=100M python3 /tmp/task.py")
     job.assert_explained("job-limit", f'during:  "rank 1 \\x1b[2J %n {"x" * 105}"')
+
+
+@pytest.mark.parametrize("cleaned", [
+    "env -i", "python3 -c 'import subprocess, sys; subprocess.run(sys.argv[1:], env={})'"])
+def test_mark_with_a_clean_environment(site, cleaned):
+    site.guest.write("/tmp/task.sh", f"""{cleaned} /usr/bin/oomwhy mark "rank $SLURM_PROCID"
+        if [ $SLURM_PROCID = 1 ]; then sleep 2; hog 300; else sleep 4; fi""")
+    site.srun("-N1 -n3 --mem=100M sh /tmp/task.sh").assert_explained("job-limit", 'during:  "rank 1"')
+
+
+def install_apptainer(site):
+    """Debian has no Apptainer, so this copies conda-forge's into the guest."""
+    prefix = host.CACHE / "apptainer"
+    if not (prefix / "bin/apptainer").exists():
+        if not shutil.which("micromamba"):
+            pytest.skip("it needs micromamba, to install Apptainer from conda-forge")
+        subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "apptainer"], check=True)
+    archive = subprocess.run("tar --mode=go-w,a+rX -c bin/apptainer libexec/apptainer/bin etc/apptainer var/apptainer "
+                             "lib/libseccomp.so* | gzip -1", shell=True, cwd=prefix, capture_output=True).stdout
+    if site.guest.run("test -d /opt/apptainer").status != 0:
+        for start in range(0, len(archive), 1 << 20):
+            site.root("cat >>/tmp/apptainer.tgz", stdin=archive[start:start + (1 << 20)])
+        site.root("""mkdir /opt/apptainer; tar -C /opt/apptainer -xzf /tmp/apptainer.tgz; rm /tmp/apptainer.tgz
+            mkdir -p /opt/box/{usr,etc,tmp,var/tmp,proc,sys,dev,home/demo}; touch /opt/box/etc/{passwd,group}
+            cp -a /bin /lib /lib64 /opt/box""")
+
+
+@pytest.mark.applications
+def test_mark_in_apptainer(site):
+    install_apptainer(site)
+    inside = "env | grep -c SLURM_JOB_ID; oomwhy limit --unit M; oomwhy mark 'rank $SLURM_PROCID'"
+    site.guest.write("/tmp/task.sh", f"""exec /opt/apptainer/bin/apptainer -q exec --cleanenv -B /usr /opt/box \\
+        sh -c "{inside}; [ $SLURM_PROCID = 0 ] && exec sleep 5; sleep 2; exec hog 500" """)
+    job = site.srun("-N1 -n2 --mem=300M sh /tmp/task.sh")
+    assert sorted(job.result.stdout.split()) == ["0", "0", "300", "300"], job.output
+    job.assert_explained("job-limit", 'during:  "rank 1"')
 
 
 def test_abused_channel(site):

@@ -1,4 +1,6 @@
 #include "commands/doctor/plugstack.h"
+#include "commands/explain/rerun.h"
+#include "commands/size/estimate.h"
 #include "slurm/config.h"
 #include "slurm/rows.h"
 #include "support.h"
@@ -46,4 +48,132 @@ TEST_CASE("scontrol's listing") {
     CHECK(config.site()->allowed_ram_percent == 80.5);
     CHECK(config.site()->min_ram == Bytes::mib(30));
     CHECK(!SlurmConfig("ConstrainRAMSpace = yes\n").site());
+}
+
+namespace {
+
+Job array_task() {
+    Job job;
+    job.id = "5_13";
+    job.raw_id = 21;
+    job.user = "demo";
+    job.name = "a*b";
+    job.submission.directory = "/work";
+    job.submission.batch_node = "n1";
+    return job;
+}
+
+Run run_with(const std::string& state, const std::string& memory, std::time_t start, std::time_t end, Bytes used) {
+    Run run;
+    run.state = state;
+    run.alloc_tres = "cpu=4,mem=" + memory + ",node=1";
+    run.start = start;
+    run.end = end;
+    run.steps = {{"batch", "n1", 1, 1, used, start, end}};
+    return run;
+}
+
+Job job_with(Run run) {
+    Job job;
+    job.last = std::move(run);
+    return job;
+}
+
+// The options and the script, each in brackets. Only "my job.sh" and "job.sh" are scripts.
+std::string words_of(std::string_view line) {
+    const SubmitLine parsed = parse_submit_line(line, [](const std::string& path) {
+        return has_item("my job.sh,job.sh", path) ? std::optional(path) : std::nullopt;
+    });
+    std::string words;
+    for (const SbatchOption& option : parsed.options)
+        words += '[' + option.name + '|' + option.value.value_or("") + ']';
+    for (const std::string& word : parsed.script) words += '[' + word + ']';
+    return parsed.is_complete ? words : "incomplete";
+}
+
+} // namespace
+
+TEST_CASE("an output's name is expanded as slurmstepd does") {
+    const Job job = array_task();
+    CHECK(expand_output_pattern("%x/%u-%A_%4a-%b-%J.%s.%t%%%q%", job).path == "/work/a*b/demo-5_0013-3-21.batch.0%%q%");
+    CHECK(expand_output_pattern("/%99j", job).path == "/0000000021");
+    CHECK(expand_output_pattern("/a\\%j\\\\", job).path == "/a%j\\");
+    CHECK(expand_output_pattern("/%x-%N-%j", job).glob == "/a\\*b-*-21");
+    CHECK(expand_output_pattern("/%N", job).glob.empty());
+    CHECK(expand_output_pattern("%A.log", job).is_shared_by_array);
+    CHECK(!expand_output_pattern("%a.log", job).names_job);
+    CHECK(output_paths(job, {}).at(0).path == "/work/slurm-5_13.out");
+    CHECK(output_paths(job, parse_script_options("#!/bin/sh\n#SBATCH -e 'a b' #c\ntrue\n#SBATCH -e late")).at(0).path ==
+          "/work/a b");
+}
+
+TEST_CASE("a submission's words are found again, or said to be lost") {
+    CHECK(words_of("sbatch -J two words -Wa1-3 --mem 1G my job.sh -x") ==
+          "[-J|two words][-W|][--array|1-3][--mem|1G][my job.sh][-x]");
+    CHECK(words_of("/usr/bin/sbatch -J job.sh --requeue job.sh") == "[-J|job.sh][--requeue|][job.sh]");
+    CHECK(words_of("sbatch --wrap=hog  9; true") == "[--wrap|hog  9; true]");
+    CHECK(words_of("sbatch --wrap hog 9 --mem=1G") == "incomplete");
+    CHECK(words_of("sbatch --mem=1G gone.sh job.sh") == "incomplete");
+    CHECK(words_of("sbatch --mem=1G") == "incomplete");
+    CHECK(words_of("srun job.sh") == "incomplete");
+}
+
+TEST_CASE("words for a shell, and ranges for --array") {
+    CHECK(shell_word("a/b-1.sh") == "a/b-1.sh");
+    CHECK(shell_word("") == "''");
+    CHECK(shell_word("it's \"$(x)\" ö") == "'it'\\''s \"$(x)\" ö'");
+    CHECK(shell_word("a\n'\x1b") == "$'a\\x0a\\x27\\x1b'");
+    CHECK(index_ranges({0, 1, 3, 4, 5, 9}) == "0,1,3-5,9");
+    Job waiting;
+    waiting.id = "5_[1,4-20:2%3]";
+    CHECK(waiting.task_count() == 10);
+}
+
+TEST_CASE("an exit code that sacct may have cut is given both meanings") {
+    Run run;
+    run.exit_code = "9:0";
+    CHECK(starts_with(exit_phrase(run), "exit code 9 or 137 (a shell's code for SIGKILL"));
+    run.has_exact_exit_code = true;
+    CHECK(exit_phrase(run) == "exit code 9");
+    run.exit_code = "0:125";
+    CHECK(exit_phrase(run).empty());
+}
+
+TEST_CASE("a record that outlived a requeue goes back to its run") {
+    Job job;
+    job.earlier.resize(2);
+    job.last.record = CommentRecord{Cause::job_limit, "", {{"run", "1"}}};
+    return_record_to_its_run(job);
+    CHECK(job.hit_run() == &job.earlier[1]);
+    job.last.record = CommentRecord{Cause::job_limit, "", {{"run", "2"}}};
+    return_record_to_its_run(job);
+    CHECK(job.hit_run() == &job.last);
+}
+
+TEST_CASE("a size is never below what the evidence supports") {
+    const Measurement peak = {true, 30};
+    const Measurement sampled = {false, 30};
+    const auto size = [](const std::vector<Job>& jobs, Measurement measurement, bool are_alike = true) {
+        return slurm_size(gather_evidence(jobs, measurement, are_alike).at(0).size);
+    };
+    const Job brief = job_with(run_with("COMPLETED", "16G", 100, 160, Bytes::gib(1)));
+    CHECK(size({brief}, peak) == "1300M");
+    CHECK(size({brief}, sampled) == "16G");
+    CHECK(size({job_with(run_with("COMPLETED", "16G", 100, 900, Bytes::gib(1)))}, sampled) == "2100M");
+    CHECK(size({job_with(run_with("COMPLETED", "16G", 100, 160, Bytes()))}, peak) == "16G");
+    CHECK(size({job_with(run_with("COMPLETED", "1G", 100, 160, Bytes::gib(1)))}, peak) == "1G");
+    CHECK(size({brief, job_with(run_with("TIMEOUT", "16G", 0, 9, Bytes::gib(10)))}, peak) == "12G");
+
+    Job parallel = brief;
+    parallel.last.steps.push_back({"0", "n1", 4, 1, Bytes::gib(1), 110, 120});
+    parallel.last.steps.push_back({"1", "n1", 2, 1, Bytes::gib(1), 130, 140});
+    CHECK(most_used_on_node(parallel.last) == Bytes::gib(5));
+
+    Job killed = job_with(run_with("OUT_OF_MEMORY", "2G", 0, 50, Bytes::gib(2)));
+    killed.last.record = CommentRecord{Cause::job_limit, "", {{"option", "mem-per-cpu"}, {"try", "3G"}}};
+    CHECK(size({killed}, peak) == "12G");
+    CHECK(size({killed, brief}, peak) == "2300M");
+    CHECK(size({killed, brief}, peak, false) == "12G");
+    killed.last.record->cause = Cause::step_limit;
+    CHECK(size({killed}, peak) == "2G");
 }

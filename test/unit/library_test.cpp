@@ -1,5 +1,6 @@
 #include "capture.h"
 #include "evidence/marks/channel.h"
+#include "task/mark_search.h"
 #include "task/mark_writer.h"
 #include "task/own_cgroup.h"
 
@@ -111,6 +112,11 @@ TEST_CASE("marks") {
         first.join();
         second.join();
         CHECK(mixtures == 0);
+    }
+    SECTION("the descriptor alone names the slot, until its position is moved") {
+        CHECK(find_mark_channel(false) == variable);
+        ::lseek(inherited.number(), 1024, SEEK_SET);
+        CHECK(!find_mark_channel(false));
     }
     SECTION("a reused descriptor, or a slot beyond the end, is not mapped") {
         CHECK(map_mark_slot(variable.substr(0, variable.size() - 1) + "9") == nullptr);

@@ -5,6 +5,7 @@
 #include "report/json.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace oomwhy {
 namespace {
@@ -25,6 +26,7 @@ Exit status: 0 no problem, 1 at least one, 2 bad usage, 4 a Slurm command failed
 constexpr Names<Finding::Status, 3> status_names = {{"ok", "problem", "skipped"}};
 
 Exit examine(const Arguments& arguments) {
+    ::unsetenv("SLURM_CLUSTERS"); // This host's files are to be compared with its own cluster's settings.
     const SlurmConfig config = SlurmConfig::load();
     Findings findings;
     for (const Findings& part : {check_plugin(config), check_settings(config), check_node(config),

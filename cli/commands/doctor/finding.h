@@ -29,6 +29,10 @@ using Findings = std::vector<Finding>;
 
 Findings check_plugin(const SlurmConfig& config);
 Findings check_settings(const SlurmConfig& config);
+// What a job needs in order to run again, given the plugin's arguments.
+Findings check_retries(const SlurmConfig& config, const std::vector<std::string>& arguments);
+// Slurm's daemons refuse to start with both OverMemoryKill and cgroup limits, so a fix that adds those says so.
+std::string with_cgroup_limits(const SlurmConfig& config, const std::string& fix);
 // What only the node itself shows. Skipped on a host that runs no jobs.
 Findings check_node(const SlurmConfig& config);
 // Runs a job.

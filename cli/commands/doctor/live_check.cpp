@@ -14,7 +14,7 @@ bool comment_reaches_accounting(std::uint32_t job) {
     for (int second = 0; second < 20; ++second) {
         const std::string comment = output_of(
             {"sacct", "--noheader", "--parsable2", "--allocations", "--format=Comment", format("--jobs={}", job)});
-        if (parse_comment(trim(comment)).record) return true;
+        if (read_record(trim(comment), job, false)) return true;
         std::this_thread::sleep_for(std::chrono::seconds(1));
     }
     return false;

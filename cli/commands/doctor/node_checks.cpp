@@ -11,9 +11,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace oomwhy {
 namespace {
+
+constexpr const char* nodes_are_private = "PrivateData=nodes hides the nodes' settings from you: run it as root";
 
 struct Node {
     std::string name, host;
@@ -41,9 +44,19 @@ std::vector<Node> parse_nodes(std::string_view listing) {
     return nodes;
 }
 
+// Empty if they are private.
+std::vector<Node> load_nodes(const SlurmConfig& config) {
+    std::string listing;
+    const Outcome outcome = run_program({"scontrol", "--oneliner", "--all", "show", "node"},
+                                        [&listing](std::string_view piece) { listing += piece; });
+    if (!config.lists("PrivateData", "nodes")) require_success("scontrol", outcome);
+    return parse_nodes(listing);
+}
+
 Finding check_doubled_limit(const SlurmConfig& config, const std::vector<Node>& nodes) {
     const auto release = config.release();
     if (!release) return Finding::skipped("doubled-limit", "scontrol does not show Slurm's version");
+    if (release->doubles_limits() && nodes.empty()) return Finding::skipped("doubled-limit", nodes_are_private);
     const bool has_threads =
         std::any_of(nodes.begin(), nodes.end(), [](const Node& node) { return node.threads_per_core > 1; });
     if (!release->doubles_limits() || !has_threads) {
@@ -95,7 +108,7 @@ Findings check_swap(const SlurmConfig& config, const SiteSettings& site, const C
     return {site.constrain_swap
                 ? Finding::ok("swap-limit", "jobs' swap is limited")
                 : Finding::problem("swap-limit", "a job that overruns its limit can fill this node's swap",
-                                   "set ConstrainSwapSpace=yes in cgroup.conf"),
+                                   with_cgroup_limits(config, "set ConstrainSwapSpace=yes in cgroup.conf")),
             is_accounted ? Finding::ok("swap-accounting", "the kernel counts each job's swap")
                          : Finding::problem("swap-accounting",
                                             "the kernel does not count swap by cgroup, so it cannot be limited",
@@ -121,10 +134,17 @@ Finding check_kernel_log() {
                             "give slurmd /dev/kmsg; in a container, with CAP_SYSLOG");
 }
 
+// Enterprise Linux builds it in, but leaves it off. Nothing else is lost without it, so this is no problem.
+Finding check_pressure() {
+    if (read_file("/proc/pressure/memory")) return Finding::ok("pressure", "the kernel measures waiting for memory");
+    return Finding::skipped("pressure", "the kernel does not measure waiting for memory, on which reports of stalled "
+                                        "jobs rest: boot with psi=1 to get it");
+}
+
 } // namespace
 
 Findings check_node(const SlurmConfig& config) {
-    const std::vector<Node> nodes = parse_nodes(output_of({"scontrol", "--oneliner", "--all", "show", "node"}));
+    const std::vector<Node> nodes = load_nodes(config);
     Findings findings = {check_doubled_limit(config, nodes)};
 
     utsname system{};
@@ -132,15 +152,20 @@ Findings check_node(const SlurmConfig& config) {
     ::uname(&system);
     std::string_view host_name = system.nodename;
     const std::string_view host = take_until(host_name, '.');
-    const auto node =
-        std::find_if(nodes.begin(), nodes.end(), [host](const Node& known) { return known.host == host; });
-    if (node == nodes.end() || ::sysinfo(&memory) != 0) {
-        findings.push_back(
-            Finding::skipped("node", "this host runs no jobs: try `srun oomwhy doctor` for a node's checks"));
+    const char* own_name = std::getenv("SLURMD_NODENAME"); // In a job.
+    const auto node = std::find_if(nodes.begin(), nodes.end(), [host, own_name](const Node& known) {
+        return own_name != nullptr ? known.name == own_name : known.host == host;
+    });
+    if ((node == nodes.end() && own_name == nullptr) || ::sysinfo(&memory) != 0) {
+        const char* why =
+            nodes.empty() ? "Slurm does not show you whether this host runs jobs" : "this host runs no jobs";
+        findings.push_back(Finding::skipped("node", format("{}: try `srun oomwhy doctor` for a node's checks", why)));
         return findings;
     }
-    findings.push_back(check_real_memory(*node, Bytes(memory.totalram) * memory.mem_unit));
+    findings.push_back(node == nodes.end() ? Finding::skipped("real-memory", nodes_are_private)
+                                           : check_real_memory(*node, Bytes(memory.totalram) * memory.mem_unit));
     findings.push_back(check_kernel_log());
+    findings.push_back(check_pressure());
     const auto site = config.site();
     const auto member = membership_in(read_file("/proc/self/cgroup"));
     const auto mount = member ? mount_in(read_file("/proc/self/mountinfo"), *member) : member.failure();

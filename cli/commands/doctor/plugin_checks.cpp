@@ -73,6 +73,8 @@ Findings check_plugin(const SlurmConfig& config) {
                                                  : Finding::problem("arguments", join(settings.problems, "; "),
                                                                     "correct them at " + line->place));
 
+    for (Finding& finding : check_retries(config, line->arguments)) findings.push_back(std::move(finding));
+
     const std::string file = plugin_file(line->path, config);
     void* plugin = ::dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL);
     const auto* version = plugin != nullptr ? static_cast<const unsigned*>(::dlsym(plugin, "plugin_version")) : nullptr;

@@ -1,3 +1,4 @@
+#include "base/format.h"
 #include "base/text.h"
 #include "commands/doctor/finding.h"
 
@@ -6,8 +7,18 @@
 namespace oomwhy {
 namespace {
 
-Finding require(bool holds, const char* check, const char* if_so, const char* if_not, const char* fix) {
+Finding require(bool holds, const char* check, const char* if_so, const char* if_not, const std::string& fix) {
     return holds ? Finding::ok(check, if_so) : Finding::problem(check, if_not, fix);
+}
+
+// PropagateResourceLimitsExcept would override a list of limits, and pass on all the others.
+const char* address_space_fix(const SlurmConfig& config) {
+    if (!config.value("PropagateResourceLimitsExcept").empty() || config.lists("PropagateResourceLimits", "ALL")) {
+        return "add AS to PropagateResourceLimitsExcept in slurm.conf";
+    }
+    return lower_case(config.value("PropagateResourceLimits")) == "as"
+               ? "set PropagateResourceLimits=NONE in slurm.conf"
+               : "remove AS from PropagateResourceLimits in slurm.conf";
 }
 
 Finding check_address_space(const SlurmConfig& config) {
@@ -23,34 +34,86 @@ Finding check_address_space(const SlurmConfig& config) {
     return Finding::problem("ulimit",
                             "jobs inherit this shell's ulimit -v of " + exact_size(Bytes(limit.rlim_cur)) +
                                 ", whatever they ask for",
-                            "add AS to PropagateResourceLimitsExcept in slurm.conf");
+                            address_space_fix(config));
+}
+
+// Both halves matter: select/linear refuses the others' values, and with no default every job takes a whole node's
+// memory.
+std::string consumable_fix(const SlurmConfig& config) {
+    std::string change = "add CR_Core_Memory to SelectTypeParameters";
+    if (contains(config.value("SelectType"), "linear")) change = "add CR_Memory to SelectTypeParameters";
+    for (const char* resource : {"CR_CPU", "CR_Core", "CR_Socket"}) {
+        if (config.lists("SelectTypeParameters", resource)) {
+            change = format("change {0} to {0}_Memory in SelectTypeParameters", resource);
+        }
+    }
+    const bool has_default =
+        parse_integer(config.value("DefMemPerCPU")) || parse_integer(config.value("DefMemPerNode"));
+    return format(
+        "in slurm.conf, {}{}", change,
+        has_default ? "" : ", and set DefMemPerCPU: without it a job that asks for no memory takes all of a node's");
+}
+
+std::string comment_fix(const SlurmConfig& config) {
+    const char* fix = config.value("AccountingStoreJobComment").empty()
+                          ? "add job_comment to AccountingStoreFlags in slurm.conf"
+                          : "set AccountingStoreJobComment=yes in slurm.conf";
+    return contains(config.value("AccountingStorageType"), "slurmdbd") ? fix
+                                                                       : format("set up slurmdbd, and then {}", fix);
 }
 
 } // namespace
+
+std::string with_cgroup_limits(const SlurmConfig& config, const std::string& fix) {
+    if (!config.lists("JobAcctGatherParams", "OverMemoryKill")) return fix;
+    return fix + ", and in the same change remove OverMemoryKill from JobAcctGatherParams in slurm.conf: Slurm's "
+                 "daemons refuse to start with both";
+}
+
+// Slurm's defaults serve, and a user can make up for either setting. So only a site that asks for retries has a
+// problem.
+Findings check_retries(const SlurmConfig& config, const std::vector<std::string>& arguments) {
+    std::string most;
+    for (const std::string& argument : arguments) {
+        if (starts_with(lower_case(argument), "retry=")) most = lower_case(argument.substr(argument.find('=') + 1));
+    }
+    if (most == "off" || most == "0") return {Finding::skipped("retry", "the plugin's arguments turn retries off")};
+    const char* only_on_request = "with JobRequeue=0, --oomwhy-retry works only beside --requeue";
+    const auto is_on = [&config](const char* key) { return has_item("1,yes", lower_case(config.value(key))); };
+    return {is_on("JobRequeue") ? Finding::ok("retry", "jobs can be requeued, as --oomwhy-retry needs")
+            : most.empty()
+                ? Finding::ok("retry", only_on_request)
+                : Finding::problem("retry", only_on_request,
+                                   "tell users so, and remove the plugin's retry= argument; or set JobRequeue=1 in "
+                                   "slurm.conf, which also reruns every job whose node fails"),
+            Finding::ok("retry-output",
+                        is_on("JobFileAppend")
+                            ? "a job that runs again keeps its earlier output"
+                            : "a job that runs again empties its output file, unless it has --open-mode=append")};
+}
 
 Findings check_settings(const SlurmConfig& config) {
     const auto site = config.site();
     return {
         require(config.lists("TaskPlugin", "task/cgroup") || config.lists("TaskPlugin", "cgroup"), "task-cgroup",
                 "task/cgroup is in use", "without task/cgroup, jobs get no memory limit",
-                "add task/cgroup to TaskPlugin in slurm.conf"),
+                with_cgroup_limits(config, "add task/cgroup to TaskPlugin in slurm.conf")),
         site ? require(site->constrain_ram, "constrain-ram", "jobs are limited to their memory",
                        "a job can use more than it was allocated, and the node can run out",
-                       "set ConstrainRAMSpace=yes in cgroup.conf")
-             : Finding::problem("constrain-ram", "Slurm shows no cgroup.conf", "create it, with ConstrainRAMSpace=yes"),
+                       with_cgroup_limits(config, "set ConstrainRAMSpace=yes in cgroup.conf"))
+             : Finding::problem("constrain-ram", "Slurm shows no cgroup.conf",
+                                with_cgroup_limits(config, "create it, with ConstrainRAMSpace=yes")),
         require(contains(lower_case(config.value("SelectTypeParameters")), "memory"), "consumable",
                 "memory is a consumable resource",
-                "memory is not a consumable resource, so jobs are not kept apart by it",
-                "set SelectTypeParameters=CR_Core_Memory or CR_CPU_Memory in slurm.conf"),
+                "memory is not a consumable resource, so jobs are not kept apart by it", consumable_fix(config)),
         require(config.stores_comments(), "job-comment", "accounting keeps the job's comment",
                 "accounting keeps no comments, so the reason for a kill is lost when the job ends",
-                config.value("AccountingStoreJobComment").empty()
-                    ? "add job_comment to AccountingStoreFlags in slurm.conf"
-                    : "set AccountingStoreJobComment=yes in slurm.conf"),
+                comment_fix(config)),
         require(!config.lists("JobAcctGatherParams", "OverMemoryKill"), "over-memory-kill",
                 "only the kernel enforces memory limits",
-                "with OverMemoryKill, Slurm cancels jobs on sampled figures, and oomwhy cannot explain that",
-                "remove OverMemoryKill from JobAcctGatherParams in slurm.conf"),
+                "with OverMemoryKill, Slurm cancels jobs on sampled figures, and the plugin cannot explain that",
+                "remove OverMemoryKill from JobAcctGatherParams in slurm.conf, and in the same change turn on "
+                "task/cgroup and ConstrainRAMSpace, or nothing will limit jobs"),
         check_address_space(config),
     };
 }
