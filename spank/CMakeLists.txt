@@ -1,11 +1,10 @@
 # All that needs no Slurm header, so that the unit tests can run it.
-add_library(oomwhy_watcher STATIC
-    controller_link.cpp event_log.cpp monitor.cpp reporter.cpp reserve.cpp room.cpp stall_sampler.cpp task_table.cpp
-    watched_cgroups.cpp watcher.cpp)
+file(GLOB watcher_sources CONFIGURE_DEPENDS thread.cpp watch/*.cpp deliver/*.cpp)
+add_library(oomwhy_watcher STATIC ${watcher_sources})
 target_link_libraries(oomwhy_watcher PUBLIC oomwhy_libcgroup)
 target_include_directories(oomwhy_watcher PUBLIC .)
 
-add_library(spank_oomwhy MODULE hooks.cpp slurm_api.cpp spank_items.cpp)
+add_library(spank_oomwhy MODULE hooks.cpp slurm/api.cpp slurm/items.cpp slurm/options.cpp slurm/site_limits.cpp)
 target_include_directories(spank_oomwhy SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
 target_link_libraries(spank_oomwhy PRIVATE oomwhy_watcher ${CMAKE_DL_LIBS})
 set_target_properties(spank_oomwhy PROPERTIES PREFIX "")

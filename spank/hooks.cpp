@@ -1,16 +1,16 @@
 // The entry points that Slurm calls. Each returns success whatever happens: a failed hook can drain the node.
-#include "slurm_api.h"
-#include "spank_items.h"
-#include "watcher.h"
-
 #include "evidence/marks/format.h"
+#include "slurm/api.h"
+#include "slurm/options.h"
+#include "watch/watcher.h"
+
+#include "evidence/kill_observer.h"
 
 namespace oomwhy {
 namespace {
 
 // Never freed: a thread that is stuck in an RPC outlives the last hook.
 struct Plugin {
-    UserChoices options;
     std::shared_ptr<SlurmApi> slurm;
     std::unique_ptr<Watcher> watcher;
     bool is_batch_step = false;
@@ -38,38 +38,25 @@ template <typename Body> int with_watcher(const char* hook, Body body) noexcept 
     });
 }
 
-enum Option { report_option, comment_option };
-
-// A bad value is refused at submission. On the node nothing is.
-int take_option(int option, const char* argument, int remote) {
-    int status = ESPANK_SUCCESS;
-    guarded("an option", [&] {
-        const std::string value = argument != nullptr ? argument : "";
-        const bool is_report = option == report_option;
-        (is_report ? plugin().options.report : plugin().options.comment) = value;
-        const auto problem = is_report ? problem_with_report_option(value) : problem_with_comment_option(value);
-        if (!problem || remote != 0) return;
-        slurm_error("--oomwhy%s: %s", is_report ? "" : "-comment", problem->c_str());
-        status = -1;
-    });
-    return status;
-}
-
-void register_option(spank_t spank, Option option, const char* name, const char* values, const char* usage) {
-    spank_option entry = {
-        const_cast<char*>(name), const_cast<char*>(values), const_cast<char*>(usage), 1, option, take_option};
-    spank_option_register(spank, &entry);
+// Under such a limit slurmstepd itself barely fits, and what the plugin adds would make it thrash for ever.
+bool has_too_little_room(const Allocation& allocation) {
+    constexpr Bytes least_limit = Bytes::mib(8);
+    if (!allocation.job || *allocation.job == Bytes() || !allocation.site) return false;
+    const SiteSettings& site = *allocation.site;
+    return (site.constrain_ram || site.constrain_swap) &&
+           std::max(allocation.job->percent(site.allowed_ram_percent), site.min_ram) < least_limit;
 }
 
 void start_watcher(spank_t spank, const std::vector<std::string>& arguments) {
     Step step = describe_step(spank);
+    if (has_too_little_room(step.allocation)) {
+        return slurm_info("oomwhy: the job's memory limit is too little to work in, and the job goes on without it");
+    }
     step.settings = parse_arguments(arguments);
-    const UserChoices& options = plugin().options;
-    apply_user_choices(step.settings, {options.report ? options.report : job_variable(spank, "OOMWHY_REPORT"),
-                                       options.comment ? options.comment : job_variable(spank, "OOMWHY_COMMENT")});
+    apply_user_choices(step.settings, user_choices(spank));
     plugin().slurm = std::make_shared<SlurmApi>(step.where.job);
     for (const std::string& problem : step.settings.problems) plugin().slurm->log("oomwhy: " + problem);
-    plugin().is_batch_step = step.where.step == "batch";
+    plugin().is_batch_step = step.is_batch();
     // The log is opened here, as root: slurmstepd is about to take the user's id for a while, in every thread.
     plugin().watcher = std::make_unique<Watcher>(std::move(step), plugin().slurm, NodeFiles{open_kernel_log()});
 }
@@ -97,11 +84,7 @@ extern "C" {
 
 int slurm_spank_init(spank_t spank, int /*count*/, char** /*arguments*/) {
     return guarded("init", [&] {
-        if (spank_context() == S_CTX_SLURMD || spank_context() == S_CTX_JOB_SCRIPT) return;
-        register_option(spank, report_option, "oomwhy", "oom|always|off",
-                        "Explain memory use on stderr: after a kill, at the end of every step, or never.");
-        register_option(spank, comment_option, "oomwhy-comment", "append|if-empty|off",
-                        "Whether the reason for a kill goes into the job's comment.");
+        if (spank_context() != S_CTX_SLURMD && spank_context() != S_CTX_JOB_SCRIPT) register_options(spank);
     });
 }
 
@@ -109,6 +92,7 @@ int slurm_spank_init(spank_t spank, int /*count*/, char** /*arguments*/) {
 int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
     return guarded("init_post_opt", [&] {
         if (spank_context() == S_CTX_REMOTE) start_watcher(spank, {arguments, arguments + count});
+        if (spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR) warn_of_impossible_retry();
     });
 }
 

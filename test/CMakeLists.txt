@@ -13,6 +13,7 @@ target_compile_definitions(oomwhy_test_support PUBLIC
 target_link_libraries(oomwhy_test_support PUBLIC oomwhy_core)
 if(Catch2_VERSION VERSION_LESS 3)
     target_sources(oomwhy_test_support PRIVATE unit/catch2_main.cpp)
+    set_source_files_properties(unit/catch2_main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
     target_link_libraries(oomwhy_test_support PUBLIC Catch2::Catch2)
 else()
     target_link_libraries(oomwhy_test_support PUBLIC Catch2::Catch2WithMain)
@@ -20,7 +21,7 @@ endif()
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*_test.cpp)
 list(FILTER unit_sources EXCLUDE REGEX "/watcher_test\\.cpp$")
-add_executable(unit_tests ${unit_sources})
+add_executable(unit_tests ${unit_sources} unit/simulated_step.cpp)
 target_link_libraries(unit_tests PRIVATE oomwhy_test_support oomwhy_properties oomwhy_cli oomwhy_watcher)
 add_test(NAME unit COMMAND unit_tests)
 

@@ -27,6 +27,11 @@ Bytes Bytes::percent(double share) const {
     return is_unlimited() ? *this : saturated(static_cast<double>(count_) * share / 100);
 }
 
+Bytes Bytes::scaled(Bytes to, Bytes from) const {
+    const double ratio = static_cast<double>(to.count_) / static_cast<double>(std::max<std::uint64_t>(from.count_, 1));
+    return is_unlimited() ? *this : saturated(static_cast<double>(count_) * ratio + 0.5);
+}
+
 std::string rounded_size(Bytes size) {
     if (size < Bytes::mib(10)) return tenths(size, Bytes::mib(1), "MiB");
     if (size < Bytes::gib(1)) return format("{} MiB", nearest(size, Bytes::mib(1)));

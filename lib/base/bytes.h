@@ -22,6 +22,8 @@ public:
     constexpr std::uint64_t count() const { return count_; }
     constexpr bool is_unlimited() const { return *this == unlimited(); }
     Bytes percent(double share) const;
+    // This size, changed in the proportion of `to` to `from`, which is not zero.
+    Bytes scaled(Bytes to, Bytes from) const;
 
     friend constexpr Bytes operator+(Bytes a, Bytes b) {
         return b.count_ > unlimited().count_ - a.count_ ? unlimited() : Bytes(a.count_ + b.count_);
@@ -31,6 +33,9 @@ public:
     }
     friend constexpr Bytes operator*(Bytes a, std::uint64_t times) {
         return times != 0 && a.count_ > unlimited().count_ / times ? unlimited() : Bytes(a.count_ * times);
+    }
+    friend constexpr Bytes operator/(Bytes a, std::uint64_t parts) {
+        return a.is_unlimited() || parts == 0 ? a : Bytes(a.count_ / parts);
     }
     friend constexpr bool operator==(Bytes a, Bytes b) { return a.count_ == b.count_; }
     friend constexpr bool operator!=(Bytes a, Bytes b) { return a.count_ != b.count_; }

@@ -1,8 +1,9 @@
-// What follows from an incident once the allocation is known.
+// What follows from a finding once the allocation is known.
 #pragma once
 
 #include "diagnosis/audit.h"
-#include "diagnosis/incident.h"
+#include "diagnosis/next_size.h"
+#include "diagnosis/step_identity.h"
 
 namespace oomwhy {
 
@@ -18,27 +19,48 @@ enum class Hint {
     resubmit,
     ask_for_what_it_uses,
     memory_binding,
+    forgotten_unit,
+    kernel_memory,
+    node_too_small,
 };
-constexpr Names<Hint, 11> hint_names = {
-    {"none", "more", "fewer", "files", "writes", "steps", "nested", "admin", "resubmit", "request", "binding"}};
+constexpr Names<Hint, 14> hint_names = {{"none", "more", "fewer", "files", "writes", "steps", "nested", "admin",
+                                         "resubmit", "request", "binding", "unit", "kernel", "node"}};
 
 struct Advice {
     Audit job;
     std::optional<Audit> step; // If it was the step's own limit.
     std::optional<SwapAudit> swap;
     Hint hint = Hint::none;
-    std::optional<MemoryRequest> next_request;
+
+    std::optional<MemoryRequest::Per> option; // The one to raise.
+    std::optional<Bytes> next_size;
+    std::optional<Basis> basis;
+    std::optional<Ceiling> ceiling; // If the estimate was above it.
     bool has_whole_node = false;
+
+    std::optional<Bytes> size_without_unit; // For `forgotten_unit`.
+    bool request_is_default = false;
+    bool is_script = false;
+    bool is_exclusive = false;
+    std::optional<std::uint32_t> too_few_cpus; // How many the job has, if that is far fewer than its workers.
 };
 
-struct LimitsAtStart {
+struct StepLimits {
     Reading<Bytes> job, step;
 };
 
-Advice advise(const Incident& incident, const StepMemory& memory, const LimitsAtStart& start,
-              const Allocation& allocation);
+// A finding with all that is known of its step. The text, the comment and the event log are each made from this.
+struct Explanation {
+    StepIdentity where;
+    Finding finding;
+    Advice advice = {};
+};
 
-// The least of 100M, 150M, 200M, ... 1G, 1.5G, 2G, 3G, 4G, 6G, ... that holds `size`.
-Bytes round_up_request(Bytes size);
+// `memory` was read after the finding. `age` is how long the job had run by then.
+Advice advise(const Finding& finding, const StepMemory& memory, const StepLimits& at_start,
+              const Allocation& allocation, std::chrono::seconds age = {});
+
+// Lowers the next size to the ceiling, and drops it if that leaves no more than `current`.
+void apply_ceiling(Advice& advice, const Ceiling& ceiling, Bytes current);
 
 } // namespace oomwhy

@@ -49,7 +49,12 @@ Audit compare(const Reading<Bytes>& limit, const Reading<Bytes>& limit_at_start,
     };
     if (!limit) return conclude(AuditResult::not_checked, limit.failure().text());
     if (limit_at_start && *limit_at_start != *limit) audit.limit_at_start = *limit_at_start;
-    if (limit->is_unlimited()) return conclude(AuditResult::not_enforced);
+    if (limit->is_unlimited()) {
+        // From 21.08 a job that was given all of the node is told its size.
+        audit.memory_is_allocated = audit.allocated != Bytes() || !allocation.release.tells_node_its_share();
+        if (!audit.memory_is_allocated) audit.allocated.reset();
+        return conclude(AuditResult::not_enforced);
+    }
     if (!allocated) return conclude(AuditResult::not_checked, allocated.failure().text());
     if (about_equal(*limit, *allocated, *allocated)) return conclude(AuditResult::as_allocated);
     if (!audit.limit_at_start && *allocated == Bytes()) return conclude(AuditResult::as_allocated);

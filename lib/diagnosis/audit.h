@@ -14,6 +14,7 @@ struct Audit {
     AuditResult result = AuditResult::not_checked;
     std::optional<Bytes> limit;
     std::optional<Bytes> allocated;      // On this node. Zero is all of it.
+    bool memory_is_allocated = true;     // False at a site that does not count it as a resource.
     std::string reason;                  // The site's setting, or why it was not checked.
     std::optional<Bytes> limit_at_start; // If it has changed since.
     std::optional<Bytes> alloc_tres;

@@ -14,11 +14,22 @@ Reading<Bytes> tightest_limit_above(const CgroupSource& source, const std::strin
     return tightest;
 }
 
+// Not the job's usage less this step's: that would count what steps left behind when they ended.
+Reading<Bytes> held_by_other_steps(const CgroupSource& source, const StepCgroups& cgroups) {
+    Bytes total;
+    for (const std::string& step : source.children(cgroups.job)) {
+        if (step == cgroups.step) continue;
+        const auto stat = read_stat(source, step);
+        if (!stat && stat.failure().error != ENOENT) return stat.failure();
+        if (stat) total = total + stat->anonymous;
+    }
+    return total;
+}
+
 } // namespace
 
 StepMemory read_step_memory(const CgroupSource& source, const StepCgroups& cgroups) {
-    return {read_memory(source, cgroups.tasks), read_memory(source, cgroups.job),
-            read_size(source, cgroups.step, memory_files(source.version()).usage),
+    return {read_memory(source, cgroups.tasks), read_memory(source, cgroups.job), held_by_other_steps(source, cgroups),
             tightest_limit_above(source, cgroups.job)};
 }
 

@@ -13,8 +13,8 @@ struct OomCounts {
 
 struct StepMemory {
     CgroupMemory step, job;
-    Reading<Bytes> whole_step_usage; // With slurmstepd.
-    Reading<Bytes> parent_limit;     // The tightest above the job.
+    Reading<Bytes> other_steps;  // What the processes of the job's other steps hold.
+    Reading<Bytes> parent_limit; // The tightest above the job.
 };
 
 struct KillEvidence {

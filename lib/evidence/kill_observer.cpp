@@ -1,19 +1,17 @@
 #include "evidence/kill_observer.h"
 
+#include "evidence/proc/processes.h"
+
 #include <unistd.h>
 
-#include <thread>
+#include <csignal>
 
 namespace oomwhy {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr const char* kernel_log_path = "/dev/kmsg";
-constexpr std::size_t most_records = 1024; // Beyond these, kills are only counted.
+constexpr std::size_t most_kills = 1024; // Beyond these, kills are only counted.
 constexpr std::size_t most_snapshots = 4;
-// An OOM event is counted before its kill, so it stays in the evidence for this long after it was first seen.
-constexpr auto oom_lifetime = 5s;
 
 bool any_rose(const OomCounts& rise) {
     const auto rose = [](const Reading<std::uint64_t>& count) { return count && *count > 0; };
@@ -28,9 +26,10 @@ Reading<Descriptor> open_kernel_log() {
     return log;
 }
 
-KillObserver::KillObserver(Reading<Descriptor> kernel_log, const CgroupSource* source, Reading<StepCgroups> cgroups)
-    : kernel_log_(std::move(kernel_log)), parser_(Bytes(static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE)))),
-      source_(source), cgroups_(std::move(cgroups)) {
+KillObserver::KillObserver(Reading<Descriptor> kernel_log, const CgroupSource* source, Reading<StepCgroups> cgroups,
+                           Time oom_lifetime)
+    : kernel_log_(std::move(kernel_log)), parser_(page_size()), source_(source), cgroups_(std::move(cgroups)),
+      oom_lifetime_(oom_lifetime) {
     if (!cgroups_) return;
     kills_.emplace(*source, cgroups_->tasks);
     ooms_.emplace(*source, *cgroups_);
@@ -38,38 +37,51 @@ KillObserver::KillObserver(Reading<Descriptor> kernel_log, const CgroupSource* s
     if (source->version() == CgroupVersion::v2) {
         step_events_.file = HeldFile(source->path_of(cgroups_->tasks, "memory.events"));
         job_events_.file = HeldFile(source->path_of(cgroups_->job, "memory.events"));
-        read_alarms();
+        step_events_.refresh();
+        job_events_.refresh();
     }
 }
 
-KillObserver::Sign KillObserver::sign_of(const KernelKill& kill) const {
+KillSign KillObserver::take_record(KernelKill kill) {
+    ++kill_lines_;
     const std::string& cgroup = kill.group_cgroup.empty() ? kill.victim_cgroup : kill.group_cgroup;
-    if (cgroups_ && is_within(cgroup, cgroups_->tasks)) return Sign::here;
     // The uid is no help: it may be another job of the same user.
-    if ((!cgroups_ || kill.victim_cgroup.empty()) && task_pids_.count(kill.pid) != 0) return Sign::here;
-    return cgroups_ && is_within(cgroups_->tasks, kill.limit_cgroup) ? Sign::nearby : Sign::none;
+    const bool is_task = (!cgroups_ || kill.victim_cgroup.empty()) && task_pids_.count(kill.pid) != 0;
+    if (is_task || (cgroups_ && is_within(cgroup, cgroups_->tasks))) {
+        job_had_oom_ = true;
+        if (records_.size() >= most_snapshots) kill.snapshot.reset();
+        if (records_.size() < most_kills) records_.push_back(std::move(kill));
+        return KillSign::here;
+    }
+    if (!cgroups_) return KillSign::none;
+    if (kill.victim_cgroup.empty()) { // Rate-limited, so it may be anyone's: the step's own cgroup has to say.
+        const KillSign events = read_cgroup_events();
+        return was_notified_ ? KillSign::here : std::max(events, KillSign::nearby);
+    }
+    const bool shares_limit = is_within(cgroups_->tasks, kill.limit_cgroup);
+    other_step_had_kill_ = other_step_had_kill_ || shares_limit;
+    if (is_within(kill.victim_cgroup, cgroups_->job)) {
+        job_had_oom_ = true;
+        if (!kill_in_other_step_) kill_in_other_step_ = std::move(kill);
+    }
+    return shares_limit ? KillSign::nearby : KillSign::none;
 }
 
-KillObserver::Sign KillObserver::read_kernel_log() {
-    Sign sign = Sign::none;
+KillSign KillObserver::read_kernel_log(std::size_t most_records) {
+    KillSign sign = KillSign::none;
     std::array<char, 8192> record;
-    while (kernel_log_) {
+    for (std::size_t count = 0; kernel_log_ && count < most_records; ++count) {
         const ssize_t size = ::read(kernel_log_->number(), record.data(), record.size());
         const int error = errno;
         if (size > 0) {
+            ++records_read_;
             auto kill = parser_.add_record({record.data(), static_cast<std::size_t>(size)});
-            if (!kill) continue;
-            ++kill_lines_;
-            const Sign found = sign_of(*kill);
-            other_step_had_kill_ = other_step_had_kill_ || found == Sign::nearby;
-            sign = std::max(sign, kill->victim_cgroup.empty() ? Sign::here : found); // Unplaced: the counter decides.
-            if (records_.size() >= most_snapshots) kill->snapshot.reset();
-            if (found == Sign::here && records_.size() < most_records) records_.push_back(std::move(*kill));
+            if (kill) sign = std::max(sign, take_record(*std::move(kill)));
         } else if (size < 0 && error == EAGAIN) {
             break;
         } else if (size < 0 && error == EPIPE) { // Overrun.
             parser_.discard_report();
-            sign = Sign::here;
+            sign = std::max(sign, KillSign::nearby);
         } else if (size == 0 || error != EINTR) {
             kernel_log_ = Failure::of_errno(kernel_log_path, size == 0 ? ENODATA : error);
         }
@@ -77,50 +89,66 @@ KillObserver::Sign KillObserver::read_kernel_log() {
     return sign;
 }
 
-std::optional<pid_t> KillObserver::victim_of_node() const {
-    if (records_.empty() || records_.back().shortage == Shortage::cgroup) return std::nullopt;
-    return records_.back().pid;
+void KillObserver::skip_kernel_log() {
+    if (kernel_log_) ::lseek(kernel_log_->number(), 0, SEEK_END);
+    parser_.discard_report();
 }
 
-KillObserver::Sign KillObserver::Events::refresh() {
+bool KillObserver::kill_is_under_way() const {
+    if (parser_.awaits_victim()) return true;
+    return !records_.empty() && records_.back().shortage != Shortage::cgroup && ::kill(records_.back().pid, 0) == 0;
+}
+
+KillSign KillObserver::Events::refresh() {
     HeldFile::Buffer buffer;
     const std::string_view text = file.read(buffer);
     if (text.empty()) file = {}; // A removed cgroup's file is always ready.
     const auto ooms_before = std::exchange(ooms, parse_cgroup_counter(text, "oom"));
     const auto kills_before = std::exchange(kills, parse_cgroup_counter(text, "oom_kill"));
-    if (kills && kills != kills_before) return Sign::here;
-    return ooms && ooms != ooms_before ? Sign::nearby : Sign::none;
+    if (kills && kills != kills_before) return KillSign::here;
+    return ooms && ooms != ooms_before ? KillSign::nearby : KillSign::none;
 }
 
-KillObserver::Sign KillObserver::read_alarms() {
-    if (!ooms_) return Sign::none;
-    if (ooms_->take_notifications()) return kernel_log_ ? Sign::nearby : Sign::here;
-    const Sign job = job_events_.refresh();
-    const Sign step = step_events_.refresh();
-    other_step_had_kill_ = other_step_had_kill_ || (job == Sign::here && step != Sign::here);
-    return std::max(step, std::min(job, Sign::nearby));
+KillSign KillObserver::read_cgroup_events() {
+    if (!ooms_) return KillSign::none;
+    if (ooms_->take_notifications()) {
+        was_notified_ = job_had_oom_ = true;
+        return kernel_log_ ? KillSign::nearby : KillSign::here;
+    }
+    const KillSign job = job_events_.refresh();
+    const KillSign step = step_events_.refresh();
+    job_had_oom_ = job_had_oom_ || job == KillSign::here || step == KillSign::here;
+    other_step_had_kill_ = other_step_had_kill_ || (job == KillSign::here && step != KillSign::here);
+    return std::max(step, std::min(job, KillSign::nearby));
+}
+
+std::optional<bool> KillObserver::counter_has_risen(const std::optional<std::string>& task_cgroup) {
+    if (!kills_) return std::nullopt;
+    if (task_cgroup) return kills_->has_risen(*task_cgroup);
+    const auto total = kills_->total();
+    return total ? std::optional(*total > kills_taken_) : std::nullopt;
 }
 
 // The counter rises just before the kernel names the victim: read both until they tell of the same kills.
-Reading<std::uint64_t> KillObserver::settled_rise() {
-    if (!kills_) return cgroups_.failure();
-    Reading<std::uint64_t> total;
-    for (int attempt = 0; attempt < 20; ++attempt) {
+Reading<std::uint64_t> KillObserver::take_rise(bool is_final) {
+    constexpr int most_rounds = 20;
+    Reading<std::uint64_t> total = cgroups_.failure();
+    for (int round = 0; round < most_rounds; ++round) {
         const std::uint64_t lines_before = kill_lines_;
-        if (auto now = kills_->total(); now || !total) total = std::move(now);
+        if (auto now = kills_ ? kills_->total() : total; now || !total) total = std::move(now);
+        if (total && *total == kills_taken_ && records_.empty()) break; // Nothing in the log can be this step's.
         read_kernel_log();
-        const bool name_is_coming = total && *total > kills_taken_ + records_.size() && parser_.awaits_victim();
-        if (kill_lines_ == lines_before && !name_is_coming) break;
-        if (name_is_coming) std::this_thread::sleep_for(10ms);
+        if (kill_lines_ == lines_before) break;
     }
     if (!total) return total;
-    const std::uint64_t rise = *total - std::min(*total, kills_taken_);
+    std::uint64_t rise = *total - std::min(*total, kills_taken_);
+    if (!is_final && rise > records_.size() && parser_.awaits_victim()) --rise; // Its name brings another look.
     kills_taken_ += rise;
     return rise;
 }
 
-void KillObserver::add_ooms(KillEvidence& evidence, Clock::time_point now) {
-    if (now - ooms_last_changed_ > oom_lifetime) ooms_baseline_ = ooms_last_;
+void KillObserver::add_ooms(KillEvidence& evidence, Time now) {
+    if (now - ooms_last_changed_ > oom_lifetime_) ooms_baseline_ = ooms_last_;
     const OomCounts totals = ooms_->totals();
     evidence.ooms = rise_between(ooms_baseline_, totals);
     evidence.ooms_may_be_old =
@@ -129,9 +157,9 @@ void KillObserver::add_ooms(KillEvidence& evidence, Clock::time_point now) {
     ooms_last_ = totals;
 }
 
-std::vector<KillEvidence> KillObserver::take_kills(Clock::time_point now, bool is_final) {
-    read_kernel_log();
-    const auto rise = settled_rise();
+std::vector<KillEvidence> KillObserver::take_kills(Time now, bool is_final) {
+    const auto rise = take_rise(is_final);
+    was_notified_ = false;
     counter_failure_ = rise ? std::nullopt : std::optional(rise.failure());
     std::vector<KernelKill> records = std::exchange(records_, {});
     if (rise && records.size() > *rise) records.resize(*rise); // A record is believed only if the counter agrees.
@@ -143,6 +171,7 @@ std::vector<KillEvidence> KillObserver::take_kills(Clock::time_point now, bool i
     const bool has_kills = !records.empty() || unnamed > 0;
     if (ooms_ && (has_kills || !is_final)) add_ooms(common, now);
     if (!has_kills) return {};
+    job_had_oom_ = true;
     if (cgroups_) {
         common.memory = read_step_memory(*source_, *cgroups_);
         common.kills_whole_step = source_->read(cgroups_->tasks, "memory.oom.group").optional() == "1\n";

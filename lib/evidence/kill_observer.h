@@ -10,51 +10,67 @@ namespace oomwhy {
 // Opens /dev/kmsg at its end.
 Reading<Descriptor> open_kernel_log();
 
+// In rising order. `nearby` may be a kill in this step, but nothing has shown that.
+enum class KillSign { none, nearby, here };
+
 class KillObserver {
 public:
-    using Clock = std::chrono::steady_clock;
-    // In rising order. `nearby` is an OOM in this job or above it, with no sign of a victim in this step.
-    enum class Sign { none, nearby, here };
+    using Time = std::chrono::milliseconds;
 
     // Takes the baseline. With no `cgroups`, only the deaths of the tasks themselves can be seen.
-    KillObserver(Reading<Descriptor> kernel_log, const CgroupSource* source, Reading<StepCgroups> cgroups);
+    // An OOM event is counted before its kill, so it stays in the evidence for `oom_lifetime`.
+    KillObserver(Reading<Descriptor> kernel_log, const CgroupSource* source, Reading<StepCgroups> cgroups,
+                 Time oom_lifetime);
 
     void add_task(pid_t pid) { task_pids_.insert(pid); }
     void remove_task(pid_t pid) { task_pids_.erase(pid); }
 
-    // These two open nothing, and so are safe while the cgroup is full.
-    Sign read_kernel_log();
-    Sign read_alarms();
+    // These three open nothing, and so are safe while the cgroup is full.
+    KillSign read_kernel_log(std::size_t most_records = most_records_of_a_report);
+    void skip_kernel_log();
+    KillSign read_cgroup_events();
+    std::uint64_t records_read() const { return records_read_; }
     // For poll(2); -1 where there is none.
     int kernel_log_descriptor() const { return kernel_log_ ? kernel_log_->number() : -1; }
     int notification_descriptor() const { return ooms_ ? ooms_->notification_descriptor() : -1; }
     std::array<int, 2> event_descriptors() const { return {step_events_.file.number(), job_events_.file.number()}; }
 
-    // The newest victim that has not been taken yet, if it died for the node's or a NUMA node's shortage.
-    std::optional<pid_t> victim_of_node() const;
-    bool counter_has_risen(const std::string& task_cgroup) const { return kills_ && kills_->has_risen(task_cgroup); }
+    // Whether the kernel has still to name a victim, or one that died for the node's shortage still holds its memory.
+    bool kill_is_under_way() const;
+    // Whether the counters have kills that were not yet taken: one task's in constant time, or all of the step's.
+    // Nothing if there are none to read.
+    std::optional<bool> counter_has_risen(const std::optional<std::string>& task_cgroup = {});
     // The kills since the last call. The final call need not leave a baseline for the next.
-    std::vector<KillEvidence> take_kills(Clock::time_point now, bool is_final = false);
+    std::vector<KillEvidence> take_kills(Time now, bool is_final = false);
     // Why the last call could not tell whether anything was killed.
     const std::optional<Failure>& counter_failure() const { return counter_failure_; }
 
+    // The first kill in another step of the job on this node, if the kernel log placed one there.
+    const std::optional<KernelKill>& kill_in_other_step() const { return kill_in_other_step_; }
+    // Whether anything has shown an OOM in the job on this node.
+    bool job_had_oom() const { return job_had_oom_; }
+
 private:
+    static constexpr std::size_t most_records_of_a_report = 20'000; // It has one for each process.
+
     struct Events {
         HeldFile file;
         std::optional<std::uint64_t> ooms, kills;
-        Sign refresh();
+        KillSign refresh();
     };
 
-    Sign sign_of(const KernelKill& kill) const;
-    Reading<std::uint64_t> settled_rise();
-    void add_ooms(KillEvidence& evidence, Clock::time_point now);
+    KillSign take_record(KernelKill kill);
+    Reading<std::uint64_t> take_rise(bool is_final);
+    void add_ooms(KillEvidence& evidence, Time now);
 
     Reading<Descriptor> kernel_log_;
     KernelLogParser parser_;
     const CgroupSource* source_;
     Reading<StepCgroups> cgroups_;
+    Time oom_lifetime_;
     std::set<pid_t> task_pids_;
     std::vector<KernelKill> records_;
+    std::uint64_t records_read_ = 0;
     std::uint64_t kill_lines_ = 0;
 
     std::optional<KillCounter> kills_;
@@ -62,9 +78,14 @@ private:
     std::optional<Failure> counter_failure_;
     std::optional<OomCounter> ooms_;
     OomCounts ooms_baseline_, ooms_last_;
-    Clock::time_point ooms_last_changed_;
+    Time ooms_last_changed_{};
     Events step_events_, job_events_;
-    bool other_step_had_kill_ = false; // Since the counters were last read.
+    // These two are since the counters were last read.
+    bool other_step_had_kill_ = false;
+    bool was_notified_ = false;
+
+    std::optional<KernelKill> kill_in_other_step_;
+    bool job_had_oom_ = false;
 };
 
 } // namespace oomwhy

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "report/escape.h"
+#include "report/record.h"
 
 #include <algorithm>
 #include <cstring>
@@ -10,9 +11,10 @@ namespace oomwhy {
 namespace {
 
 constexpr std::size_t longest_comment = 1024;
-constexpr std::size_t usual_field_count = 12;
+constexpr std::size_t usual_field_count = 16;
+// A record in a comment with less room than this may have had to leave its next key out.
+constexpr std::size_t longest_field = 90;
 constexpr std::string_view tag_start = "[oomwhy ";
-constexpr auto npos = std::string_view::npos;
 
 bool is_word(std::string_view text) {
     return !text.empty() && std::all_of(text.begin(), text.end(), [](char c) { return is_word_character(c); });
@@ -28,13 +30,8 @@ std::size_t last_bracket(std::string_view text) {
     return found == nullptr ? npos : static_cast<std::size_t>(found - text.data());
 }
 
-// Without these a record could be misread: it shrinks to the tag before it loses one.
-bool is_essential(std::string_view key) {
-    return has_item("node,step,run,certain", key);
-}
-
 // Takes " reason; node=n17 step=0" off `rest`, or nothing if what follows the tag is the user's.
-void take_details(std::string_view& rest, CommentRecord& record) {
+template <typename TakesKey> void take_details(std::string_view& rest, CommentRecord& record, TakesKey takes_key) {
     std::string_view text = rest;
     if (!consume(text, " ")) return;
     const auto* reason_end =
@@ -43,15 +40,52 @@ void take_details(std::string_view& rest, CommentRecord& record) {
     text.remove_prefix(reason.size());
     if (!consume(text, ";")) return;
     record.fields.reserve(usual_field_count);
+    std::string_view after = text;
     while (consume(text, " ")) {
         std::string_view value = text.substr(0, text.find(' '));
         text.remove_prefix(value.size());
         const std::string_view key = take_until(value, '=');
-        if (!is_key(key) || !is_word(value)) break;
+        if (!is_key(key) || !is_word(value) || !takes_key(record, key)) break;
         record.fields.emplace_back(key, value);
-        rest = text;
+        after = text;
     }
-    if (!record.fields.empty()) record.reason = reason;
+    if (record.fields.size() < 2 || record.fields[0].first != "node" || record.fields[1].first != "step") {
+        return record.fields.clear();
+    }
+    record.reason = reason;
+    rest = after;
+}
+
+struct Candidate {
+    CommentRecord record;
+    std::string_view before, after;
+};
+
+// The last text in the form of a record that starts before `end`, which moves to its start.
+template <typename TakesKey>
+std::optional<Candidate> previous_candidate(std::string_view comment, std::size_t& end, TakesKey takes_key) {
+    while ((end = last_bracket(comment.substr(0, end))) != npos) {
+        std::string_view rest = comment.substr(end);
+        if (!consume(rest, tag_start) || (end > 0 && comment[end - 1] != ' ') || !contains(rest, "]")) continue;
+        const auto cause = cause_codes.find(take_until(rest, ']'));
+        if (!cause) continue;
+        CommentRecord record;
+        record.cause = *cause;
+        take_details(rest, record, takes_key);
+        if (!record.fields.empty() || rest.empty()) return Candidate{std::move(record), comment.substr(0, end), rest};
+    }
+    return std::nullopt;
+}
+
+bool is_of_job(const CommentRecord& record, std::uint32_t job_id) {
+    return parse_integer<std::uint32_t>(record.field("job")) == job_id;
+}
+
+bool was_cut_short(const Candidate& candidate, std::string_view comment) {
+    constexpr std::size_t longest_opening = 140; // The reason, and the keys that come before any other.
+    const std::size_t left_out = candidate.record.fields.empty() ? longest_opening : longest_field;
+    return candidate.after.empty() && candidate.record.field("job").empty() &&
+           comment.size() + left_out > longest_comment;
 }
 
 } // namespace
@@ -66,24 +100,31 @@ std::uint32_t CommentRecord::run() const {
     return parse_integer<std::uint32_t>(field("run")).value_or(0);
 }
 
-// Ours is appended, so the last tag is the one.
-ParsedComment parse_comment(std::string_view comment) {
-    for (std::size_t at = comment.size(); (at = last_bracket(comment.substr(0, at))) != npos;) {
-        std::string_view rest = comment.substr(at);
-        if (!consume(rest, tag_start) || (at > 0 && comment[at - 1] != ' ') || !contains(rest, "]")) continue;
-        const auto cause = cause_codes.find(take_until(rest, ']'));
-        if (!cause || (!rest.empty() && rest.front() != ' ')) continue;
-        CommentRecord record;
-        record.cause = *cause;
-        take_details(rest, record);
-        if (at == 0) consume(rest, " ");
-        return {std::move(record), std::string(comment.substr(0, at == 0 ? 0 : at - 1)).append(rest)};
+std::optional<CommentRecord> read_record(std::string_view comment, std::uint32_t job_id, bool succeeded) {
+    const auto any_key = [](const CommentRecord&, std::string_view) { return true; }; // A later release's too.
+    std::optional<CommentRecord> without_job; // As the first release wrote them.
+    std::size_t end = comment.size();
+    while (auto candidate = previous_candidate(comment, end, any_key)) {
+        CommentRecord& record = candidate->record;
+        if (is_of_job(record, job_id)) return std::move(record);
+        const bool is_credible = !record.fields.empty() || !succeeded || was_cut_short(*candidate, comment);
+        if (!without_job && record.field("job").empty() && is_credible) without_job = std::move(record);
     }
-    return {std::nullopt, std::string(comment)};
+    return without_job;
 }
 
-std::optional<CommentRecord> read_record(std::string_view comment, std::uint32_t /*job_id*/, bool /*succeeded*/) {
-    return parse_comment(comment).record;
+SplitComment split_comment(std::string_view comment, std::uint32_t job_id) {
+    const auto our_key = [](const CommentRecord& record, std::string_view key) {
+        return is_record_key(key) && record.field(key).empty();
+    };
+    std::size_t end = comment.size();
+    while (auto candidate = previous_candidate(comment, end, our_key)) {
+        if (!is_of_job(candidate->record, job_id) && !was_cut_short(*candidate, comment)) continue;
+        std::string_view before = candidate->before;
+        before.empty() ? static_cast<void>(consume(candidate->after, " ")) : before.remove_suffix(1);
+        return {std::move(candidate->record), std::string(before).append(candidate->after)};
+    }
+    return {std::nullopt, std::string(comment)};
 }
 
 std::string render_record(const CommentRecord& record, std::size_t most) {
@@ -92,7 +133,7 @@ std::string render_record(const CommentRecord& record, std::size_t most) {
     bool has_details = false;
     for (const auto& [key, value] : record.fields) {
         if (text.size() + key.size() + value.size() + 2 > most) {
-            has_details = has_details && !is_essential(key);
+            has_details = has_details && !is_essential_key(key);
             break;
         }
         text.append(" ").append(key).append("=").append(value);
@@ -103,25 +144,23 @@ std::string render_record(const CommentRecord& record, std::size_t most) {
 }
 
 // Later kills are often the first one's consequence.
-bool record_stands(const ParsedComment& comment, Cause cause, std::uint32_t run) {
-    if (!comment.record || comment.record->run() != run) return false;
-    return comment.record->cause != Cause::stalled || cause == Cause::stalled;
+bool record_stands(const SplitComment& comment, Cause cause, std::uint32_t run) {
+    if (!comment.record || comment.record->run() < run) return false;
+    return comment.record->run() > run || comment.record->cause != Cause::stalled || cause == Cause::stalled;
 }
 
-CommentChange add_record(std::string_view comment, const CommentRecord& record, CommentMode mode) {
-    const ParsedComment parsed = parse_comment(comment);
-    if (mode == CommentMode::off || record_stands(parsed, record.cause, record.run())) return {};
-    if (mode == CommentMode::if_empty && !parsed.own_text.empty()) return remove_earlier_run(comment, record.run());
-    const std::string before = parsed.own_text.empty() ? "" : parsed.own_text + ' ';
+CommentChange set_record(const SplitComment& comment, const CommentRecord& record, CommentMode mode) {
+    if (mode == CommentMode::off) return {};
+    if (mode == CommentMode::if_empty && !comment.own_text.empty()) return remove_earlier_run(comment, record.run());
+    const std::string before = comment.own_text.empty() ? "" : comment.own_text + ' ';
     const std::string ours = render_record(record, longest_comment - std::min(before.size(), longest_comment));
     if (ours.empty()) return {remove_earlier_run(comment, record.run()).text, true};
     return {before + ours};
 }
 
-CommentChange remove_earlier_run(std::string_view comment, std::uint32_t run) {
-    ParsedComment parsed = parse_comment(comment);
-    if (!parsed.record || parsed.record->run() >= run) return {};
-    return {std::move(parsed.own_text)};
+CommentChange remove_earlier_run(const SplitComment& comment, std::uint32_t run) {
+    if (!comment.record || comment.record->run() >= run) return {};
+    return {comment.own_text};
 }
 
 } // namespace oomwhy

@@ -20,16 +20,17 @@ struct CommentRecord {
     std::uint32_t run() const;
 };
 
-struct ParsedComment {
+// "rule_align [oomwhy job-limit] job reached its 8G limit; node=n17 step=0 proc=python3 job=4242"
+// The record that a reader may believe of job `job_id`. `succeeded` says that Slurm knows of no failure in it.
+std::optional<CommentRecord> read_record(std::string_view comment, std::uint32_t job_id, bool succeeded);
+
+struct SplitComment {
     std::optional<CommentRecord> record;
     std::string own_text; // All that is not the record.
 };
 
-// "rule_align [oomwhy job-limit] job reached its 8G limit; node=n17 step=0 proc=python3"
-ParsedComment parse_comment(std::string_view comment);
-
-// The record that a reader may believe of job `job_id`. `succeeded` says that Slurm knows of no failure in it.
-std::optional<CommentRecord> read_record(std::string_view comment, std::uint32_t job_id, bool succeeded);
+// Stricter than `read_record`, since what this takes for the job's record may be replaced.
+SplitComment split_comment(std::string_view comment, std::uint32_t job_id);
 
 // Shrinks to `most` bytes, down to the tag. Empty if even that does not fit.
 std::string render_record(const CommentRecord& record, std::size_t most);
@@ -42,9 +43,10 @@ struct CommentChange {
     bool too_full = false;
 };
 
-// Whether the comment has a record of this run that one of `cause` would not replace.
-bool record_stands(const ParsedComment& comment, Cause cause, std::uint32_t run);
-CommentChange add_record(std::string_view comment, const CommentRecord& record, CommentMode mode);
-CommentChange remove_earlier_run(std::string_view comment, std::uint32_t run);
+// Whether the comment has a record that one of `cause` in `run` would not replace.
+bool record_stands(const SplitComment& comment, Cause cause, std::uint32_t run);
+// Puts `record` in the place of any that the comment has.
+CommentChange set_record(const SplitComment& comment, const CommentRecord& record, CommentMode mode);
+CommentChange remove_earlier_run(const SplitComment& comment, std::uint32_t run);
 
 } // namespace oomwhy

@@ -1,12 +1,14 @@
 #include "report/event.h"
 
 #include "report/json.h"
+#include "report/phrases.h"
 
 namespace oomwhy {
 namespace {
 
 constexpr int schema_version = 1;
-constexpr Names<EventKind, 5> event_names = {{"kill", "stall", "total", "limit-mismatch", "low-ulimit"}};
+constexpr Names<EventKind, 8> event_names = {
+    {"kill", "stall", "low-ulimit", "tmpfs-full", "total", "limit-mismatch", "retry", "not-retried"}};
 
 std::string utc_time(std::time_t time) {
     std::tm utc{};
@@ -50,21 +52,49 @@ std::optional<std::vector<JsonObject>> to_json(const std::vector<ProcessGroup>& 
     return objects;
 }
 
+std::optional<JsonObject> to_json(const std::optional<MemoryRequest>& request) {
+    if (!request) return std::nullopt;
+    return JsonObject().add("option", request_options.of(request->per)).add("bytes", request->size);
+}
+
+template <typename Enum, std::size_t Size>
+std::optional<std::string_view> name_of(const Names<Enum, Size>& names, std::optional<Enum> value) {
+    return value ? std::optional(names.of(*value)) : std::nullopt;
+}
+
 } // namespace
 
-std::string to_json_line(const Event& event) {
-    const Incident incident = event.incident.value_or(Incident{});
-    const auto if_incident = [&event](auto value) { return event.incident ? std::optional(value) : std::nullopt; };
+Event to_event(const Explanation& explanation, std::string text) {
+    // The first kinds of event are the kinds of finding, in their order.
+    Event event = {static_cast<EventKind>(explanation.finding.index()), std::move(text), explanation};
+    const Advice& advice = explanation.advice;
+    if (cause_of(explanation.finding)) event.audit = advice.job;
+    if (const auto* kill = std::get_if<Kill>(&explanation.finding)) event.processes = kill->processes;
+    if (advice.option && advice.next_size) event.next_request = MemoryRequest{*advice.option, *advice.next_size};
+    return event;
+}
+
+std::string to_json_line(const Event& event, const StepIdentity& where, std::time_t time) {
+    const Explanation explanation = event.explanation.value_or(Explanation{{}, LowUlimit{}});
+    const auto cause = cause_of(explanation.finding);
+    const auto* found_kill = std::get_if<Kill>(&explanation.finding);
+    const Kill kill = found_kill != nullptr ? *found_kill : Kill{};
+    const FullLimit limit = cause ? *full_limit_of(explanation.finding) : FullLimit{};
+    const Advice& advice = explanation.advice;
     JsonObject json;
-    json.add("schema", schema_version).add("event", event_names.of(event.kind)).add("time", utc_time(event.time));
-    json.add("node", event.where.node).add("job_id", event.where.job).add("step", event.where.step);
-    json.add("array_job_id", event.where.array_job).add("array_task_id", event.where.array_task);
-    json.add("uid", event.where.uid).add("cause", if_incident(cause_codes.of(incident.verdict.cause)));
-    json.add("certain", if_incident(incident.verdict.certain)).add("processes", event.processes);
-    json.add("victim", to_json(incident.victim)).add("task", incident.task).add("mark", incident.mark);
-    json.add("limit_bytes", incident.limit).add("peak_bytes", incident.peak);
-    json.add("within_allocation", incident.within_allocation).add("in_use", to_json(incident.in_use));
-    json.add("largest", to_json(incident.largest)).add("audit", to_json(event.audit)).add("text", event.text);
+    json.add("schema", schema_version).add("event", event_names.of(event.kind)).add("time", utc_time(time));
+    json.add("node", where.node).add("job_id", where.job).add("step", where.step);
+    json.add("array_job_id", where.array_job).add("array_task_id", where.array_task);
+    json.add("uid", where.uid).add("cause", name_of(cause_codes, cause));
+    json.add("certain", cause ? std::optional(kill.verdict.certain) : std::nullopt).add("processes", event.processes);
+    json.add("victim", to_json(kill.victim)).add("task", kill.task).add("mark", kill.mark);
+    json.add("limit_bytes", limit.size).add("peak_bytes", kill.peak);
+    json.add("within_allocation", kill.within_allocation).add("in_use", to_json(limit.in_use));
+    json.add("largest", to_json(limit.largest)).add("audit", to_json(event.audit)).add("text", event.text);
+    json.add("next_request", to_json(event.next_request)).add("basis", name_of(basis_names, advice.basis));
+    json.add("ceiling_bytes", advice.ceiling ? std::optional(advice.ceiling->size) : std::nullopt);
+    json.add("shape", name_of(shape_names, limit.trend ? limit.trend->shape : std::nullopt));
+    json.add("kernel_bytes", limit.in_use ? limit.in_use->stat.kernel : std::nullopt);
     return json.text() + '\n';
 }
 

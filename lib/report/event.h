@@ -5,19 +5,20 @@
 
 namespace oomwhy {
 
-enum class EventKind { kill, stall, total, limit_mismatch, low_ulimit };
+enum class EventKind { kill, stall, low_ulimit, tmpfs_full, total, limit_mismatch, retry, no_retry };
 
 struct Event {
     EventKind kind = EventKind::kill;
-    std::time_t time = 0;
-    StepIdentity where;
     std::string text;
-    std::optional<Incident> incident = {};
+    std::optional<Explanation> explanation = {};
     std::optional<Audit> audit = {};
     std::optional<std::uint64_t> processes = {};
+    std::optional<MemoryRequest> next_request = {};
 };
 
+// `text` is the report as it was printed.
+Event to_event(const Explanation& explanation, std::string text);
 // Every key is always there; what was not measured is null. Ends with a newline.
-std::string to_json_line(const Event& event);
+std::string to_json_line(const Event& event, const StepIdentity& where, std::time_t time);
 
 } // namespace oomwhy

@@ -2,20 +2,14 @@
 
 #include "base/format.h"
 #include "report/escape.h"
+#include "report/hints.h"
 #include "report/phrases.h"
 
 namespace oomwhy {
-namespace {
 
-std::string step_on_node(const StepIdentity& where) {
-    return format("{} on {}", step_phrase(where), printable(where.node));
-}
-
-} // namespace
-
-std::string further_kill_note(const Incident& incident) {
-    return format("oomwhy: also killed for lack of memory ({}{}): {}", incident.verdict.certain ? "" : "probably ",
-                  cause_codes.of(incident.verdict.cause), victim_phrase(incident));
+std::string further_kill_note(const Kill& kill, const StepIdentity& where) {
+    return format("oomwhy: also killed for lack of memory ({}{}): {}", kill.verdict.certain ? "" : "probably ",
+                  cause_codes.of(kill.verdict.cause), victim_phrase(kill, where));
 }
 
 std::string total_note(const StepIdentity& where, std::uint64_t processes, bool exact) {
@@ -29,18 +23,23 @@ std::string incomplete_note(const StepIdentity& where, std::optional<std::uint32
                   who, step_on_node(where));
 }
 
-std::string low_ulimit_note(const StepIdentity& where, Bytes address_space, Bytes allocated) {
-    return format("oomwhy: {} failed under an address-space limit (ulimit -v) of {}, below the {} allocated: "
-                  "raise it where you submit, or use --propagate=NONE [low-ulimit]",
-                  step_on_node(where), exact_size(address_space), exact_size(allocated));
+std::string corrected_hint_note(const Explanation& explanation) {
+    return format("oomwhy: the site does not allow the hint for {}; {}", step_on_node(explanation.where),
+                  hint_text(explanation));
 }
 
-std::string usage_note(const StepIdentity& where, const CgroupMemory& step) {
-    const std::string peak = step.peak ? format("peaked at {}, with file cache", rounded_size(*step.peak))
-                                       : format("has no known peak ({})", printable(step.peak.failure().text(), 200));
-    if (!step.limit) return format("oomwhy: {} {}; its limit is unknown", step_on_node(where), peak);
-    return format("oomwhy: {} {}; {}", step_on_node(where), peak,
-                  step.limit->is_unlimited() ? "it has no limit" : "its limit is " + exact_size(*step.limit));
+std::string usage_note(const StepIdentity& where, const CgroupMemory& memory, std::optional<Bytes> peak,
+                       std::optional<MemoryRequest> next_request) {
+    const std::string usage = peak ? format("peaked at {} or so, without file cache", rounded_size(*peak))
+                              : memory.peak
+                                  ? format("peaked at {}, with file cache", rounded_size(*memory.peak))
+                                  : format("has no known peak ({})", printable(memory.peak.failure().text(), 200));
+    const std::string advice =
+        next_request ? format("; {} should do for it next time", request_phrase(*next_request)) : "";
+    const std::string limit = !memory.limit                  ? "its limit is unknown"
+                              : memory.limit->is_unlimited() ? "it has no limit"
+                                                             : "its limit is " + exact_size(*memory.limit);
+    return format("oomwhy: {} {}{}; {}", step_on_node(where), usage, advice, limit);
 }
 
 std::optional<std::string> audit_note(const StepIdentity& where, bool of_step, const Audit& audit) {

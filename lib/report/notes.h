@@ -1,16 +1,20 @@
-// Messages of one line. Those that are not about a kill avoid the words on which workflow tools retry.
+// Messages of one line. Those that are not about a kill in this run avoid the words on which workflow tools retry.
 #pragma once
 
 #include "diagnosis/advice.h"
 
 namespace oomwhy {
 
-std::string further_kill_note(const Incident& incident);
+std::string further_kill_note(const Kill& kill, const StepIdentity& where);
 // `exact` is false if some kills could not be counted.
 std::string total_note(const StepIdentity& where, std::uint64_t processes, bool exact);
 std::string incomplete_note(const StepIdentity& where, std::optional<std::uint32_t> task);
-std::string low_ulimit_note(const StepIdentity& where, Bytes address_space, Bytes allocated);
-std::string usage_note(const StepIdentity& where, const CgroupMemory& step);
+// For when the controller tells of a ceiling after the report has gone out.
+std::string corrected_hint_note(const Explanation& explanation);
+
+// `peak` is without file cache, where that is known.
+std::string usage_note(const StepIdentity& where, const CgroupMemory& memory, std::optional<Bytes> peak,
+                       std::optional<MemoryRequest> next_request);
 
 // For slurmd's log. Nothing if the limit is in order.
 std::optional<std::string> audit_note(const StepIdentity& where, bool of_step, const Audit& audit);

@@ -22,13 +22,6 @@ std::string alloc_tres_phrase(const Audit& audit) {
     return format(" (AllocTRES mem={}{})", slurm_size(*audit.alloc_tres), nodes);
 }
 
-std::string more_memory_phrase(const Advice& advice) {
-    if (advice.has_whole_node) return "use more nodes or a larger one: the job has all of this node's memory";
-    if (!advice.next_request) return advice.step ? "raise the step's limit" : "ask for more memory";
-    return format("try {}--{}={}", advice.step ? "srun " : "", request_options.of(advice.next_request->per),
-                  slurm_size(advice.next_request->size));
-}
-
 } // namespace
 
 std::string job_phrase(const StepIdentity& where) {
@@ -40,21 +33,25 @@ std::string step_phrase(const StepIdentity& where) {
     return where.step.empty() ? "a step" : format("step {}.{}", where.job, printable(where.step));
 }
 
-std::string victim_phrase(const Incident& incident) {
-    std::string place = step_phrase(incident.where);
-    if (incident.task && incident.where.step != "batch") place = format("task {} of {}", *incident.task, place);
+std::string step_on_node(const StepIdentity& where) {
+    return format("{} on {}", step_phrase(where), printable(where.node));
+}
+
+std::string victim_phrase(const Kill& kill, const StepIdentity& where) {
+    std::string place = step_phrase(where);
+    if (kill.task && where.step != "batch") place = format("task {} of {}", *kill.task, place);
 
     std::string phrase;
-    if (const auto& victim = incident.victim) {
+    if (const auto& victim = kill.victim) {
         phrase =
             format("{} ({}{})", in_quotes(victim->name), victim->pid ? format("pid {}, ", *victim->pid) : "", place);
-    } else if (incident.processes > 1U) {
-        phrase = format("{} processes of {}", *incident.processes, place);
+    } else if (kill.processes > 1U) {
+        phrase = format("{} processes of {}", *kill.processes, place);
     } else {
-        phrase = (incident.processes ? "a process of " : "the processes of ") + place;
+        phrase = (kill.processes ? "a process of " : "the processes of ") + place;
     }
-    if (incident.time) phrase += (incident.victim ? " at " : ", by ") + clock_time(*incident.time);
-    if (incident.victim && incident.victim->held) phrase += ", holding " + rounded_size(*incident.victim->held);
+    if (kill.time) phrase += (kill.victim ? " at " : ", by ") + clock_time(*kill.time);
+    if (kill.victim && kill.victim->held) phrase += ", holding " + rounded_size(*kill.victim->held);
     return phrase;
 }
 
@@ -70,6 +67,7 @@ std::string audit_phrase(const Audit& audit) {
         return format("{}: {} allocated {}{}", limit, allocated_size(audit),
                       audit.reason.empty() ? "and adjusted by cgroup.conf" : audit.reason, tres);
     case AuditResult::not_enforced:
+        if (!audit.memory_is_allocated) return "not enforced: this site does not allocate memory to jobs";
         return audit.allocated
                    ? format("not enforced: {} was allocated{}, but no limit is set", allocated_size(audit), tres)
                    : "not enforced: no limit is set" + tres;
@@ -80,6 +78,11 @@ std::string audit_phrase(const Audit& audit) {
     }
     const std::string reason = audit.reason.empty() ? "" : format(" ({})", printable(audit.reason, 130));
     return format("{}{}, not checked against the allocation{}", limit, tres, reason);
+}
+
+std::string throttle_phrase(Bytes throttle, const Audit& audit) {
+    return format("{}{}{}; past it, this site has the kernel slow a job down", exact_size(throttle),
+                  audit.allocated == throttle ? ", as allocated" : "", alloc_tres_phrase(audit));
 }
 
 std::string swap_phrase(const SwapAudit& swap) {
@@ -93,32 +96,8 @@ std::string swap_phrase(const SwapAudit& swap) {
                   swap.known_fault ? " (a fault of Slurm 22.05 on cgroup v2)" : "");
 }
 
-std::string hint_phrase(const Incident& incident, const Advice& advice) {
-    const std::string more = more_memory_phrase(advice);
-    switch (advice.hint) {
-    case Hint::none: break;
-    case Hint::more_memory: return advice.has_whole_node ? more : "it needs more than this: " + more;
-    case Hint::fewer_processes: return "run fewer at once, or " + more;
-    case Hint::files_in_memory:
-        return "shared memory and files in /dev/shm or a tmpfs count as memory, and can outlive the job: "
-               "delete them, use a disk, or " +
-               more;
-    case Hint::slow_writes: return "writes outran the file system: sync more often, or " + more;
-    case Hint::other_steps:
-        return format("the job's other steps hold {}: run fewer steps at once, or {}",
-                      incident.other_steps ? rounded_size(*incident.other_steps) : "much of it", more);
-    case Hint::nested_limit:
-        return "raise the limit of that cgroup (a container's?): a larger --mem will not cure this";
-    case Hint::tell_administrators:
-        return incident.verdict.cause == Cause::node_memory
-                   ? "show this message to the administrators"
-                   : "this job's request did not set that limit: show this message to the administrators";
-    case Hint::resubmit:
-        return "a larger --mem will not cure this: resubmit, and show this message to the administrators";
-    case Hint::ask_for_what_it_uses: return "the job used more than it asked for: " + more;
-    case Hint::memory_binding: return "if this job binds its memory (--mem-bind, numactl), bind it to more NUMA nodes";
-    }
-    return {};
+std::string request_phrase(const MemoryRequest& request) {
+    return format("--{}={}", request_options.of(request.per), slurm_size(request.size));
 }
 
 } // namespace oomwhy

@@ -3,15 +3,146 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "report/escape.h"
-#include "report/message.h"
 #include "report/phrases.h"
+#include "report/text.h"
+
+#include <algorithm>
 
 namespace oomwhy {
 namespace {
 
-std::string reason_of(const Incident& incident) {
-    const std::string limit = incident.limit ? slurm_size(*incident.limit) + " limit" : "limit";
-    switch (incident.verdict.cause) {
+// All that a record can hold. A stall has the fields of a kill that are not about the victim.
+struct Facts {
+    StepIdentity where;
+    Kill kill;
+    Advice advice;
+    std::uint32_t run = 0;
+};
+
+using Text = std::string_view;
+using Value = std::string; // Empty leaves the key out.
+
+Value size_value(std::optional<Bytes> size) {
+    return size && !size->is_unlimited() ? slurm_size(*size) : "";
+}
+template <typename Number> Value number_value(std::optional<Number> number) {
+    return number ? std::to_string(*number) : "";
+}
+template <typename Enum, std::size_t Size> Value name_value(const Names<Enum, Size>& names, std::optional<Enum> value) {
+    return Value(value ? names.of(*value) : "");
+}
+Value only_if(bool holds, const Value& value) {
+    return holds ? value : "";
+}
+template <typename Part> Part& made(std::optional<Part>& part) {
+    return part ? *part : part.emplace();
+}
+Bytes size_in(Text text) {
+    return parse_slurm_size(text).value_or(Bytes());
+}
+
+// The processes that held the most, where the hint speaks of them.
+std::optional<ProcessGroup> top_of(const Facts& facts) {
+    const bool matters = facts.advice.hint == Hint::fewer_processes || facts.advice.basis == Basis::workers;
+    return matters && !facts.kill.limit.largest.empty() ? std::optional(facts.kill.limit.largest.front())
+                                                        : std::nullopt;
+}
+ProcessGroup& top_in(Facts& facts) {
+    facts.kill.limit.largest.resize(1);
+    return facts.kill.limit.largest.front();
+}
+Victim victim_of(const Facts& facts) {
+    return facts.kill.victim.value_or(Victim{});
+}
+MemoryStat stat_of(const Facts& facts) {
+    return facts.kill.limit.in_use.value_or(InUse{}).stat;
+}
+
+struct Key {
+    Text name;
+    Value (*write)(const Facts&);
+    void (*read)(Text, Facts&);
+    bool is_essential = false;
+};
+
+#define WRITE(value) []([[maybe_unused]] const Facts& f) -> Value { return value; }
+#define READ(statement) []([[maybe_unused]] Text text, [[maybe_unused]] Facts& f) { statement; }
+
+// In the order in which they are written, and a full comment loses them from the end. docs/formats.md explains each.
+const auto& keys() {
+    // clang-format off
+    static const std::array table = {
+        Key{"node", WRITE(comment_word(f.where.node)), READ(f.where.node = text), true},
+        Key{"step", WRITE(comment_word(f.where.step)), READ(f.where.step = text), true},
+        Key{"run", WRITE(only_if(f.run != 0, std::to_string(f.run))), READ(), true},
+        Key{"certain", WRITE(only_if(!f.kill.verdict.certain, "no")), READ(f.kill.verdict.certain = text != "no"), true},
+        Key{"proc", WRITE(only_if(f.kill.victim.has_value(), comment_word(victim_of(f).name))),
+            READ(made(f.kill.victim).name = text)},
+        Key{"limit", WRITE(size_value(f.kill.limit.size)), READ(f.kill.limit.size = parse_slurm_size(text))},
+        Key{"alloc", WRITE(size_value(f.advice.job.allocated)), READ(f.advice.job.allocated = parse_slurm_size(text))},
+        Key{"job_limit", WRITE(only_if(f.advice.job.limit != f.kill.limit.size, size_value(f.advice.job.limit))),
+            READ(f.advice.job.limit = parse_slurm_size(text))},
+        Key{"audit", WRITE(only_if(f.advice.job.result != AuditResult::as_allocated, Value(audit_names.of(f.advice.job.result)))),
+            READ(f.advice.job.result = audit_names.find(text).value_or(AuditResult::not_checked))},
+        Key{"within_alloc", WRITE(only_if(f.kill.within_allocation.has_value(), f.kill.within_allocation == true ? "yes" : "no")),
+            READ(f.kill.within_allocation = text == "yes")},
+        Key{"step_alloc", WRITE(size_value(f.advice.step.value_or(Audit{}).allocated)),
+            READ(made(f.advice.step).allocated = parse_slurm_size(text))},
+        Key{"shmem", WRITE(only_if(f.advice.hint == Hint::files_in_memory, size_value(stat_of(f).shared))),
+            READ(made(f.kill.limit.in_use).stat.shared = size_in(text))},
+        Key{"other_steps", WRITE(only_if(f.advice.hint == Hint::other_steps, size_value(f.kill.limit.other_steps))),
+            READ(f.kill.limit.other_steps = parse_slurm_size(text))},
+        Key{"top", WRITE(top_of(f) ? comment_word(format("{}x{}", top_of(f)->count, top_of(f)->name)) : ""),
+            READ(top_in(f).count = parse_integer(take_until(text, 'x')).value_or(0); top_in(f).name = text)},
+        Key{"top_mem", WRITE(top_of(f) ? size_value(top_of(f)->total) : ""), READ(top_in(f).total = size_in(text))},
+        Key{"top_each", WRITE(top_of(f) ? size_value(top_of(f)->largest) : ""), READ(top_in(f).largest = size_in(text))},
+        Key{"peak", WRITE(size_value(f.kill.peak)), READ(f.kill.peak = parse_slurm_size(text))},
+        Key{"hint", WRITE(only_if(f.advice.hint != Hint::none, Value(hint_names.of(f.advice.hint)))),
+            READ(f.advice.hint = hint_names.find(text).value_or(Hint::none))},
+        Key{"whole_node", WRITE(only_if(f.advice.has_whole_node, "yes")), READ(f.advice.has_whole_node = text == "yes")},
+        Key{"option", WRITE(only_if(f.advice.next_size || f.advice.option != MemoryRequest::Per::node,
+                                    name_value(request_options, f.advice.option))),
+            READ(f.advice.option = request_options.find(text))},
+        Key{"try", WRITE(size_value(f.advice.next_size)), READ(f.advice.next_size = parse_slurm_size(text))},
+        Key{"job", WRITE(std::to_string(f.where.job)), READ()},
+        Key{"retry", WRITE(""), READ()}, // Added by the batch step, at its end.
+        Key{"basis", WRITE(name_value(basis_names, f.advice.basis)), READ(f.advice.basis = basis_names.find(text))},
+        Key{"untouched", WRITE(only_if(f.advice.basis == Basis::allocation, size_value(victim_of(f).still_to_touch))),
+            READ(if (f.kill.victim) f.kill.victim->still_to_touch = parse_slurm_size(text))},
+        Key{"ceiling", WRITE(f.advice.ceiling ? size_value(f.advice.ceiling->size) : ""),
+            READ(made(f.advice.ceiling).size = size_in(text))},
+        Key{"ceiling_by", WRITE(name_value(ceiling_names, f.advice.ceiling.value_or(Ceiling{}).source)),
+            READ(if (f.advice.ceiling) f.advice.ceiling->source = ceiling_names.find(text))},
+        Key{"shape", WRITE(name_value(shape_names, f.kill.limit.trend.value_or(Trend{}).shape)),
+            READ(made(f.kill.limit.trend).shape = shape_names.find(text))},
+        Key{"request", WRITE(only_if(f.advice.request_is_default, "default")),
+            READ(f.advice.request_is_default = text == "default"; f.advice.is_script = f.where.step == "batch")},
+        Key{"asked", WRITE(size_value(f.advice.size_without_unit)), READ(f.advice.size_without_unit = parse_slurm_size(text))},
+        Key{"kernel", WRITE(only_if(f.kill.limit.in_use && !f.kill.limit.in_use->after_kill && f.kill.limit.size &&
+                                    stat_of(f).kernel >= f.kill.limit.size->percent(10), size_value(stat_of(f).kernel))),
+            READ(made(f.kill.limit.in_use).stat.kernel = parse_slurm_size(text))},
+        Key{"cpus", WRITE(number_value(f.advice.too_few_cpus)), READ(f.advice.too_few_cpus = parse_integer<std::uint32_t>(text))},
+        Key{"pid", WRITE(number_value(victim_of(f).pid)), READ(if (f.kill.victim) f.kill.victim->pid = parse_integer<pid_t>(text))},
+        Key{"task", WRITE(number_value(f.kill.task)), READ(f.kill.task = parse_integer<std::uint32_t>(text))},
+        Key{"held", WRITE(size_value(victim_of(f).held)), READ(if (f.kill.victim) f.kill.victim->held = parse_slurm_size(text))},
+        Key{"at", WRITE(number_value(f.kill.time)), READ(f.kill.time = parse_integer<std::uint32_t>(text))},
+    };
+    // clang-format on
+    return table;
+}
+
+#undef WRITE
+#undef READ
+
+// Null for a key that this release does not know.
+const Key* find_key(Text name) {
+    const auto* found = std::find_if(keys().begin(), keys().end(), [name](const Key& key) { return key.name == name; });
+    return found == keys().end() ? nullptr : found;
+}
+
+std::string reason_of(const Kill& kill) {
+    const std::string limit = kill.limit.size ? slurm_size(*kill.limit.size) + " limit" : "limit";
+    switch (kill.verdict.cause) {
     case Cause::job_limit: return "job reached its " + limit;
     case Cause::step_limit: return "step reached its " + limit;
     case Cause::nested_limit: return "a cgroup inside the step reached its " + limit;
@@ -24,95 +155,74 @@ std::string reason_of(const Incident& incident) {
     return "stalled at its " + limit;
 }
 
+// A record leaves out what is as expected, and a shortened one may have lost more.
+void complete_audits(Facts& facts, const CommentRecord& record) {
+    Audit& job = facts.advice.job;
+    const bool is_own_limit = record.cause == Cause::job_limit || record.cause == Cause::stalled;
+    if (!job.limit && is_own_limit) job.limit = facts.kill.limit.size;
+    const bool agree = job.allocated && (job.limit == job.allocated || job.allocated == Bytes());
+    if (agree && record.field("audit").empty()) job.result = AuditResult::as_allocated;
+    if (job.result == AuditResult::not_enforced && job.allocated == Bytes()) job.allocated.reset();
+    if (!job.allocated && job.result != AuditResult::not_enforced) job.result = AuditResult::not_checked;
+    if (facts.advice.step || record.cause == Cause::step_limit) {
+        Audit& step = made(facts.advice.step);
+        step.limit = facts.kill.limit.size;
+        if (step.allocated && step.allocated == step.limit) step.result = AuditResult::as_allocated;
+    }
+}
+
 } // namespace
 
-CommentRecord to_record(const Incident& incident, const Advice& advice, std::uint32_t run) {
+bool is_record_key(Text key) {
+    return find_key(key) != nullptr;
+}
+
+bool is_essential_key(Text key) {
+    return is_record_key(key) && find_key(key)->is_essential;
+}
+
+CommentRecord to_record(const Explanation& explanation, std::uint32_t run) {
+    Facts facts = {explanation.where, {}, explanation.advice, run};
+    if (const auto* kill = std::get_if<Kill>(&explanation.finding)) facts.kill = *kill;
+    facts.kill.verdict.cause = cause_of(explanation.finding).value();
+    facts.kill.limit = *full_limit_of(explanation.finding);
     CommentRecord record = {
-        incident.verdict.cause, (incident.verdict.certain ? "" : "probably ") + reason_of(incident), {}};
-    const auto add = [&record](const char* key, std::string_view value) {
-        record.fields.emplace_back(key, comment_word(value));
-    };
-    const auto add_size = [&add](const char* key, std::optional<Bytes> size) {
-        if (size && !size->is_unlimited()) add(key, slurm_size(*size));
-    };
-    add("node", incident.where.node);
-    add("step", incident.where.step);
-    if (run != 0) add("run", std::to_string(run));
-    if (!incident.verdict.certain) add("certain", "no");
-    if (incident.victim) add("proc", incident.victim->name);
-    add_size("limit", incident.limit);
-    add_size("alloc", advice.job.allocated);
-    if (advice.job.limit != incident.limit) add_size("job_limit", advice.job.limit);
-    if (advice.job.result != AuditResult::as_allocated) add("audit", audit_names.of(advice.job.result));
-    if (incident.within_allocation) add("within_alloc", *incident.within_allocation ? "yes" : "no");
-    if (advice.step) add_size("step_alloc", advice.step->allocated);
-    if (advice.hint == Hint::files_in_memory && incident.in_use) add_size("shmem", incident.in_use->stat.shared);
-    if (advice.hint == Hint::other_steps) add_size("other_steps", incident.other_steps);
-    if (advice.hint == Hint::fewer_processes && !incident.largest.empty()) {
-        add("top", format("{}x{}", incident.largest[0].count, incident.largest[0].name));
-        add_size("top_mem", incident.largest[0].total);
-        add_size("top_each", incident.largest[0].largest);
-    }
-    add_size("peak", incident.peak);
-    if (advice.hint != Hint::none) add("hint", hint_names.of(advice.hint));
-    if (advice.has_whole_node) add("whole_node", "yes");
-    if (const auto& next = advice.next_request) {
-        add("option", request_options.of(next->per));
-        add_size("try", next->size);
+        facts.kill.verdict.cause, (facts.kill.verdict.certain ? "" : "probably ") + reason_of(facts.kill), {}};
+    for (const Key& key : keys()) {
+        if (Value value = key.write(facts); !value.empty()) record.fields.emplace_back(key.name, std::move(value));
     }
     return record;
 }
 
+void set_field(CommentRecord& record, Text key, std::string value) {
+    const auto place = std::find_if(record.fields.begin(), record.fields.end(),
+                                    [key](const auto& field) { return find_key(field.first) >= find_key(key); });
+    if (place != record.fields.end() && place->first == key) {
+        place->second = std::move(value);
+    } else {
+        record.fields.emplace(place, key, std::move(value));
+    }
+}
+
 Explanation from_record(const CommentRecord& record) {
-    const auto size = [&record](const char* key) { return parse_slurm_size(record.field(key)); };
-    Explanation explanation;
-    explanation.has_details = !record.fields.empty();
-
-    Incident& incident = explanation.incident;
-    incident.where.node = record.field("node");
-    incident.where.step = record.field("step");
-    incident.verdict = {record.cause, explanation.has_details && record.field("certain") != "no"};
-    incident.limit = size("limit");
-    incident.processes = 1;
-    if (const auto name = record.field("proc"); !name.empty()) incident.victim = Victim{std::string(name), {}, {}};
-    if (const auto within = record.field("within_alloc"); !within.empty()) incident.within_allocation = within == "yes";
-    if (const auto shared = size("shmem")) incident.in_use = InUse{{Bytes(), *shared, {}, {}, {}}, {}, false};
-    std::string_view top = record.field("top");
-    if (const auto count = parse_integer(take_until(top, 'x')); count && size("top_mem") && size("top_each")) {
-        incident.largest = {{std::string(top), *count, *size("top_mem"), *size("top_each")}};
+    Facts facts;
+    facts.kill.verdict = {record.cause, !record.fields.empty()};
+    facts.kill.processes = 1;
+    for (const Key& key : keys()) {
+        if (const Text text = record.field(key.name); !text.empty()) key.read(text, facts);
     }
-    incident.other_steps = size("other_steps");
-    incident.peak = size("peak");
-
-    Advice& advice = explanation.advice;
-    advice.job.allocated = size("alloc");
-    const bool own_limit = record.cause == Cause::job_limit || record.cause == Cause::stalled;
-    advice.job.limit = size("job_limit") || !own_limit ? size("job_limit") : incident.limit;
-    // A record that was shortened may have lost its `audit`.
-    const bool agree =
-        advice.job.allocated && (advice.job.limit == advice.job.allocated || advice.job.allocated == Bytes());
-    const auto audit = audit_names.find(record.field("audit"));
-    advice.job.result = agree && !audit ? AuditResult::as_allocated : audit.value_or(AuditResult::not_checked);
-    if (!advice.job.allocated && audit != AuditResult::not_enforced) advice.job.result = AuditResult::not_checked;
-    if (const auto allocated = size("step_alloc"); allocated || record.cause == Cause::step_limit) {
-        advice.step.emplace();
-        advice.step->limit = incident.limit;
-        advice.step->allocated = allocated;
-        if (allocated && allocated == incident.limit) advice.step->result = AuditResult::as_allocated;
-        if (record.cause == Cause::stalled) incident.stall = Stall{{}, 0, true, {}};
-    }
-    advice.hint = hint_names.find(record.field("hint")).value_or(Hint::none);
-    advice.has_whole_node = record.field("whole_node") == "yes";
-    const auto per = request_options.find(record.field("option"));
-    if (const auto next = size("try"); next && per) advice.next_request = MemoryRequest{*per, *next};
-    return explanation;
+    if (top_in(facts).count == 0 || top_in(facts).largest == Bytes()) facts.kill.limit.largest.clear();
+    if (!facts.advice.option) facts.advice.next_size.reset();
+    complete_audits(facts, record);
+    if (record.cause != Cause::stalled) return {facts.where, facts.kill, facts.advice};
+    return {facts.where, Stall{facts.kill.limit, facts.advice.step.has_value()}, facts.advice};
 }
 
 std::string report_from_record(const CommentRecord& record, const StepIdentity& where) {
     Explanation explanation = from_record(record);
-    explanation.incident.where = where;
-    return explanation.has_details ? full_report(explanation.incident, explanation.advice, "")
-                                   : headline(explanation.incident) + "\noomwhy:   (its comment had no room for more)";
+    explanation.where = where;
+    return record.fields.empty() ? headline(explanation) + "\noomwhy:   (its comment had no room for more)"
+                                 : report_text(explanation);
 }
 
 } // namespace oomwhy

@@ -1,22 +1,25 @@
-// Between a diagnosis and the fields of its comment record.
+// Between an explanation and the keys of its record in the comment.
 #pragma once
 
-#include "diagnosis/advice.h"
+#include "base/bytes.h"
+#include "diagnosis/step_identity.h"
 #include "report/comment.h"
 
 namespace oomwhy {
 
-CommentRecord to_record(const Incident& incident, const Advice& advice, std::uint32_t run);
+struct Explanation;
 
-struct Explanation {
-    Incident incident;
-    Advice advice;
-    bool has_details = false; // False if only the tag fitted into the comment.
-};
-
+// Of a kill or a stall.
+CommentRecord to_record(const Explanation& explanation, std::uint32_t run);
 // As much as the record keeps. The job's ids are left to the caller.
 Explanation from_record(const CommentRecord& record);
 // The report, as far as a record keeps it.
 std::string report_from_record(const CommentRecord& record, const StepIdentity& where);
+// Sets a key, in its place among the others.
+void set_field(CommentRecord& record, std::string_view key, std::string value);
+
+bool is_record_key(std::string_view key);
+// Without one of these a record could be misread: it shrinks to the tag before it loses one.
+bool is_essential_key(std::string_view key);
 
 } // namespace oomwhy

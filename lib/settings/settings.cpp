@@ -16,12 +16,25 @@ template <typename Mode> Problem set_mode(Mode& mode, const Names<Mode, 3>& name
     return std::nullopt;
 }
 
+Problem set_retries(std::uint32_t& count, std::string_view value) {
+    constexpr std::uint32_t most = 100;
+    const auto number = lower_case(trim(value)) == "off" ? 0 : parse_integer<std::uint32_t>(trim(value));
+    if (!number || *number > most) return format("{} is not off or a number from 0 to {}", in_quotes(value), most);
+    count = *number;
+    return std::nullopt;
+}
+
 Problem set_argument(Settings& settings, const std::string& name, std::string_view value) {
     constexpr std::size_t longest_url = 160; // It is part of a report of 1 KB.
     if (name == "comment") return set_mode(settings.comment, comment_modes, value);
     if (name == "report") return set_mode(settings.report, report_modes, value);
     if (name == "audit") return set_mode(settings.audit, audit_modes, value);
-    if (name == "help_url") {
+    if (name == "retry") return set_retries(settings.most_retries, value);
+    if (name == "history") {
+        const std::string word = lower_case(value);
+        if (word != "on" && word != "off") return in_quotes(value) + " is not on or off";
+        settings.history = word == "on";
+    } else if (name == "help_url") {
         if (value.empty() || printable(value, longest_url) != value) {
             return format("it takes 1 to {} printable characters", longest_url);
         }
@@ -30,7 +43,7 @@ Problem set_argument(Settings& settings, const std::string& name, std::string_vi
         if (!starts_with(value, "/") || ends_with(value, "/")) return in_quotes(value) + " is no file's absolute path";
         settings.log_path = value;
     } else {
-        return "the arguments are comment=, report=, audit=, help_url= and log=";
+        return "the arguments are comment=, report=, audit=, history=, retry=, help_url= and log=";
     }
     return std::nullopt;
 }
@@ -69,6 +82,9 @@ void apply_user_choices(Settings& settings, const UserChoices& choices) {
             choices.comment ? set_mode(settings.comment, comment_modes, *choices.comment) : Problem()) {
         settings.problems.push_back("ignoring OOMWHY_COMMENT: " + *problem);
     }
+    if (const Problem problem = choices.retry ? set_retries(settings.retries, *choices.retry) : Problem()) {
+        settings.problems.push_back("ignoring OOMWHY_RETRY: " + *problem);
+    }
     if (site_forbids_comment) settings.comment = CommentMode::off;
 }
 
@@ -80,6 +96,11 @@ Problem problem_with_report_option(std::string_view value) {
 Problem problem_with_comment_option(std::string_view value) {
     CommentMode mode{};
     return set_mode(mode, comment_modes, value);
+}
+
+Problem problem_with_retry_option(std::string_view value) {
+    std::uint32_t count = 0;
+    return set_retries(count, value);
 }
 
 } // namespace oomwhy

@@ -15,6 +15,9 @@ struct Settings {
     CommentMode comment = CommentMode::append;
     ReportMode report = ReportMode::oom;
     AuditMode audit = AuditMode::automatic;
+    bool history = true;
+    std::uint32_t most_retries = 3; // The site's cap.
+    std::uint32_t retries = 0;      // What the job's owner asked for.
     std::string help_url;
     std::string log_path;
     std::vector<std::string> problems; // For slurmd's log. Each bad value has left its default in place.
@@ -24,7 +27,7 @@ Settings parse_arguments(const std::vector<std::string>& arguments);
 
 // As typed for an option, or else for its variable.
 struct UserChoices {
-    std::optional<std::string> report, comment;
+    std::optional<std::string> report, comment, retry = {};
 };
 
 void apply_user_choices(Settings& settings, const UserChoices& choices);
@@ -32,5 +35,6 @@ void apply_user_choices(Settings& settings, const UserChoices& choices);
 // Nothing if the value is good.
 std::optional<std::string> problem_with_report_option(std::string_view value);
 std::optional<std::string> problem_with_comment_option(std::string_view value);
+std::optional<std::string> problem_with_retry_option(std::string_view value);
 
 } // namespace oomwhy

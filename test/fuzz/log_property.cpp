@@ -8,13 +8,7 @@
 #include <stdexcept>
 
 namespace oomwhy::test {
-namespace {
-
-void expect(bool holds, const char* what) {
-    if (!holds) throw std::logic_error(what);
-}
-
-} // namespace
+namespace {} // namespace
 
 LogFindings scan_in_pieces(std::string_view log, std::size_t piece_size) {
     LogScanner scanner;

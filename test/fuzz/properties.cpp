@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "report/event.h"
-#include "report/message.h"
 #include "report/record.h"
+#include "report/text.h"
 
 #include <algorithm>
 #include <stdexcept>
@@ -11,16 +11,12 @@
 namespace oomwhy::test {
 namespace {
 
-void expect(bool holds, const char* what) {
-    if (!holds) throw std::logic_error(what);
-}
-
 bool is_control(char c) {
     return static_cast<unsigned char>(c) < 0x20 || c == 0x7f;
 }
 
-void check_report(const Incident& incident, const Advice& advice) {
-    const std::string report = full_report(incident, advice, "");
+void check_report(const Explanation& explanation) {
+    const std::string report = report_text(explanation);
     expect(report.size() < 1024, "a report is under 1 KB");
     for (std::string_view rest = report; !rest.empty();) {
         const std::string_view line = take_until(rest, '\n');
@@ -41,14 +37,14 @@ void check_kernel_log(std::string_view input) {
         KillEvidence evidence;
         evidence.cgroups = Reading(locate_step({CgroupVersion::v2, kill->victim_cgroup}).value_or(StepCgroups{}));
         evidence.record = *kill;
-        const auto incident = diagnose_kill(evidence, {});
-        if (!incident) throw std::logic_error("the kernel's record proves a kill");
-        const Advice advice = advise(*incident, {}, {}, {});
-        check_report(*incident, advice);
-        const std::string comment = render_record(to_record(*incident, advice, 0), 1024);
+        const auto found = diagnose_kill(evidence, {});
+        if (!found) throw std::logic_error("the kernel's record proves a kill");
+        const Explanation explanation = {{}, *found, advise(*found, {}, {}, {})};
+        check_report(explanation);
+        const std::string comment = render_record(to_record(explanation, 0), 1024);
         expect(comment.find_first_of("|,\"'<>\n") == std::string::npos, "a record breaks no row");
-        expect(parse_comment(comment).own_text.empty(), "a record reads back whole");
-        const std::string json = to_json_line({EventKind::kill, 0, {}, "", incident});
+        expect(split_comment(comment, 0).own_text.empty(), "a record reads back whole");
+        const std::string json = to_json_line(to_event(explanation, ""), {}, 0);
         expect(std::count_if(json.begin(), json.end(), is_control) == 1, "an event is one line");
     }
 }
@@ -85,23 +81,18 @@ void check_alloc_tres(std::string_view input) {
 }
 
 void check_comment(std::string_view input) {
-    const ParsedComment parsed = parse_comment(input);
-    if (parsed.record) {
-        const Explanation explanation = from_record(*parsed.record);
-        check_report(explanation.incident, explanation.advice);
-    } else {
-        expect(parsed.own_text == input, "a comment with no record is all the user's");
-    }
+    if (const auto record = read_record(input, 7, false)) check_report(from_record(*record));
+    const SplitComment split = split_comment(input, 7);
+    expect(split.record || split.own_text == input, "a comment with no record is all the user's");
     const CommentRecord ours = {
-        Cause::job_limit, "job reached its 8G limit", {{"node", "n1"}, {"run", "7"}, {"limit", "8G"}}};
-    const CommentChange change = add_record(input, ours, CommentMode::append);
+        Cause::job_limit, "job reached its 8G limit", {{"node", "n1"}, {"step", "0"}, {"run", "7"}, {"job", "7"}}};
+    const CommentChange change = set_record(split, ours, CommentMode::append);
     if (!change.text || change.too_full) return;
-    const ParsedComment after = parse_comment(*change.text);
+    const SplitComment after = split_comment(*change.text, 7);
     expect(change.text->size() <= 1024, "a comment fits");
-    expect(after.own_text == parsed.own_text, "the user's text is kept");
+    expect(after.own_text == split.own_text, "the user's text is kept");
     expect(after.record && after.record->cause == Cause::job_limit, "the record is found");
-    expect(add_record(*change.text, ours, CommentMode::append).text.value_or(*change.text) == *change.text,
-           "it is idempotent");
+    expect(set_record(after, ours, CommentMode::append).text == change.text, "it is idempotent");
 }
 
 } // namespace oomwhy::test

@@ -1,4 +1,3 @@
-#include "report/message.h"
 #include "report/record.h"
 #include "support.h"
 
@@ -7,29 +6,35 @@ using namespace oomwhy::test;
 
 namespace {
 
-const CommentRecord first_run = {Cause::job_limit, "full", {{"node", "n1"}, {"step", "0"}, {"proc", "hog"}}};
-const CommentRecord second_run = {Cause::step_limit, "full", {{"node", "n1"}, {"run", "1"}}};
-const std::string first_text = "[oomwhy job-limit] full; node=n1 step=0 proc=hog";
+const CommentRecord first_run = {
+    Cause::job_limit, "full", {{"node", "n1"}, {"step", "0"}, {"proc", "hog"}, {"job", "7"}}};
+const CommentRecord second_run = {
+    Cause::step_limit, "full", {{"node", "n1"}, {"step", "0"}, {"run", "1"}, {"job", "7"}}};
+const std::string first_text = "[oomwhy job-limit] full; node=n1 step=0 proc=hog job=7";
 
 std::optional<std::string> added(const std::string& comment, const CommentRecord& record,
                                  CommentMode mode = CommentMode::append) {
-    return add_record(comment, record, mode).text;
+    const SplitComment split = split_comment(comment, 7);
+    return record_stands(split, record.cause, record.run()) ? std::nullopt : set_record(split, record, mode).text;
 }
 
 } // namespace
 
 TEST_CASE("an earlier kill stands; a stall and an earlier run do not") {
     CHECK(added("mine", first_run) == "mine " + first_text);
-    CHECK(!added("mine [oomwhy node-memory] x; node=n2", first_run));
-    CHECK(added("[oomwhy stalled] x; node=n2", first_run) == first_text);
-    CHECK(added(first_text, second_run) == "[oomwhy step-limit] full; node=n1 run=1");
-    CHECK(remove_earlier_run("mine " + first_text + " and Later=text", 1).text == "mine and Later=text");
-    CHECK(!remove_earlier_run(first_text, 0).text);
+    CHECK(!added("mine [oomwhy node-memory] x; node=n2 step=0 job=7", first_run));
+    CHECK(added("[oomwhy stalled] x; node=n2 step=0 job=7", first_run) == first_text);
+    CHECK(added(first_text, second_run) == "[oomwhy step-limit] full; node=n1 step=0 run=1 job=7");
+    CHECK(!added(render_record(second_run, 1024), first_run));
+    CHECK(remove_earlier_run(split_comment("mine " + first_text + " and Later=text", 7), 1).text ==
+          "mine and Later=text");
+    CHECK(remove_earlier_run(split_comment(first_text + " sample=a node=b", 7), 1).text == "sample=a node=b");
+    CHECK(!remove_earlier_run(split_comment(first_text, 7), 0).text);
 }
 
 TEST_CASE("if-empty and off leave the user's comment alone") {
     CHECK(!added("mine", first_run, CommentMode::if_empty));
-    CHECK(added("[oomwhy stalled]", first_run, CommentMode::if_empty) == first_text);
+    CHECK(added("[oomwhy stalled] x; node=n2 step=0 job=7", first_run, CommentMode::if_empty) == first_text);
     CHECK(!added("", first_run, CommentMode::off));
 }
 
@@ -38,26 +43,43 @@ TEST_CASE("our text shrinks, never the user's") {
         return added(std::string(length, 'x'), first_run).value().substr(length + 1);
     };
     CHECK(ours_after(1023 - first_text.size()) == first_text);
-    CHECK(ours_after(1024 - first_text.size()) == "[oomwhy job-limit] full; node=n1 step=0");
+    CHECK(ours_after(1024 - first_text.size()) == "[oomwhy job-limit] full; node=n1 step=0 proc=hog");
     CHECK(ours_after(990) == "[oomwhy job-limit]");
-    CHECK(add_record(std::string(1006, 'x'), first_run, CommentMode::append).too_full);
+    CHECK(set_record({{}, std::string(1006, 'x')}, first_run, CommentMode::append).too_full);
+    for (std::size_t length = 960; length <= 1005; ++length) { // A record that has lost `job` is still the job's.
+        const std::string comment = added(std::string(length, 'x'), first_run).value();
+        CHECK(split_comment(comment, 7).own_text == std::string(length, 'x'));
+        CHECK(read_record(comment, 7, true));
+    }
 }
 
 TEST_CASE("text that only looks like a record is the user's") {
-    for (const char* text :
-         {"x[oomwhy job-limit]", "[oomwhy nonsense] a; b=c", "[oomwhy job-limit", "[oomwhy job-limit]x"}) {
-        CHECK(!parse_comment(text).record);
+    for (const std::string text : {"x[oomwhy job-limit]", "[oomwhy nonsense] a; b=c", "[oomwhy job-limit",
+                                   "[oomwhy job-limit]x", "see [oomwhy stalled] in the docs; a=b c",
+                                   "see [oomwhy job-limit]", "[oomwhy job-limit] full; node=n1 step=0 job=8"}) {
+        CHECK(!read_record(text, 7, true));
+        CHECK(added(text, first_run) == std::string(text).append(" ").append(first_text));
     }
+    CHECK(read_record(first_text + " [oomwhy stalled] x; node=n2 step=0 job=8", 7, true).value().cause ==
+          Cause::job_limit);
+}
+
+TEST_CASE("a key is added in its place") {
+    CommentRecord record = {Cause::job_limit, "full", {{"node", "n1"}, {"job", "7"}, {"basis", "guess"}}};
+    set_field(record, "retry", "1G");
+    set_field(record, "retry", "2G");
+    CHECK(render_record(record, 1024) == "[oomwhy job-limit] full; node=n1 job=7 retry=2G basis=guess");
 }
 
 // Users have these in their accounting databases: lines are added to the sample, and never changed.
 TEST_CASE("records of format 1 still read") {
     std::string explained;
     for (const std::string& comment : lines_of(*read_file(FIXTURES "/comments-1.txt"))) {
-        const ParsedComment parsed = parse_comment(comment);
-        CHECK(trim(parsed.own_text + " " + render_record(parsed.record.value(), 1024)) == comment);
-        const Explanation explanation = from_record(parsed.record.value());
-        explained += full_report(explanation.incident, explanation.advice, "") + "\n\n";
+        const CommentRecord record = read_record(comment, 7, false).value();
+        CHECK(render_record(record, 1024) == comment.substr(comment.find('[')));
+        explained += report_from_record(
+                         record, {std::string(record.field("node")), 0, std::string(record.field("step")), {}, {}, 0}) +
+                     "\n\n";
     }
     check_snapshot("comments-1.snapshot", explained);
 }

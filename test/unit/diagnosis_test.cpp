@@ -1,4 +1,5 @@
 #include "diagnosis/advice.h"
+#include "diagnosis/stall.h"
 #include "report/phrases.h"
 #include "support.h"
 
@@ -9,10 +10,6 @@ using namespace oomwhy::test;
 using namespace std::chrono_literals;
 
 namespace {
-
-Bytes mib(std::uint64_t count) {
-    return Bytes::mib(count);
-}
 
 std::string audited(Bytes limit, const Allocation& allocation, const Reading<Bytes>& at_start = {}) {
     return audit_phrase(audit_job(limit, at_start, allocation));
@@ -26,10 +23,10 @@ StepMemory memory_of(std::uint64_t anonymous_mib, std::uint64_t cache_mib) {
 }
 
 std::optional<Stall> after_a_minute(const StepMemory& memory, int waiting_percent) {
-    StallDetector detector;
-    for (auto time = 0s; time <= 60s; time += StallDetector::sample_interval) {
+    StallDetector detector(30s);
+    for (auto time = 0s; time <= 60s; time += 5s) {
         const auto waited = std::chrono::microseconds(time) * waiting_percent / 100;
-        if (auto stall = detector.add_sample(StallDetector::Clock::time_point(time), memory, waited)) return stall;
+        if (auto stall = detector.add_sample(time, memory, waited)) return stall;
     }
     return std::nullopt;
 }
@@ -90,24 +87,8 @@ TEST_CASE("a limit that 26.05 may have lowered with the allocation is no mismatc
     CHECK(audit_job(mib(100), mib(200), allocation).result == AuditResult::as_allocated);
 }
 
-TEST_CASE("the hint follows what filled the limit, in the job's own option") {
-    Allocation allocation = allocation_of(8192);
-    Incident incident;
-    incident.verdict = {Cause::job_limit};
-    incident.limit = mib(8192);
-    StepMemory memory;
-    memory.job.limit = mib(8192);
-    const auto hint = [&] { return hint_phrase(incident, advise(incident, memory, {}, allocation)); };
-    CHECK(hint() == "it needs more than this: try --mem=12G");
-    (*allocation.controller).request = MemoryRequest{MemoryRequest::Per::gpu, mib(4096)};
-    incident.in_use = InUse{{mib(100), Bytes(), mib(8000), {}, {}}, {}, false};
-    CHECK(hint() == "writes outran the file system: sync more often, or try --mem-per-gpu=6G");
-    (*allocation.controller).request = MemoryRequest{};
-    incident.in_use.reset();
-    CHECK(hint() == "use more nodes or a larger one: the job has all of this node's memory");
-    incident.limit = mib(4096);
-    memory.job.limit = mib(4096);
-    CHECK(hint() == "this job's request did not set that limit: show this message to the administrators");
+TEST_CASE("a site that does not allocate memory has not allocated the whole node") {
+    CHECK(audited(Bytes::unlimited(), allocation_of(0)) == "not enforced: this site does not allocate memory to jobs");
 }
 
 TEST_CASE("file cache does not put a job over its allocation") {
@@ -122,15 +103,17 @@ TEST_CASE("file cache does not put a job over its allocation") {
 
 TEST_CASE("a stall needs a limit full of unreclaimable memory and much waiting, for 30 s") {
     CHECK(after_a_minute(memory_of(101, 0), 90).value().duration == 30s);
-    CHECK(after_a_minute(memory_of(101, 0), 90).value().limit == mib(100));
+    CHECK(after_a_minute(memory_of(101, 0), 90).value().limit.size == mib(100));
     CHECK(!after_a_minute(memory_of(1, 99), 28));
     CHECK(!after_a_minute(memory_of(99, 1), 5));
 }
 
 TEST_CASE("a low ulimit is noted only when the task failed by itself") {
-    CHECK(is_low_ulimit(1 << 8, mib(400), mib(1000)));
-    CHECK(is_low_ulimit(SIGABRT, mib(400), mib(1000)));
-    CHECK(!is_low_ulimit(0, mib(400), mib(1000)));
-    CHECK(!is_low_ulimit(SIGTERM, mib(400), mib(1000)));
-    CHECK(!is_low_ulimit(1 << 8, mib(1000), mib(1000)));
+    CHECK(
+        (failed_by_itself(1 << 8) && failed_by_itself(SIGABRT) && !failed_by_itself(0) && !failed_by_itself(SIGTERM)));
+    using Ulimit = LowUlimit::Source;
+    CHECK(find_low_ulimit({{Ulimit::address_space, mib(400)}, {Ulimit::data, mib(300)}}, mib(1000)).value().source ==
+          Ulimit::data);
+    CHECK(!find_low_ulimit({{Ulimit::address_space, mib(1000)}}, mib(1000)));
+    CHECK((had_bus_error(SIGBUS) && had_bus_error(135 << 8) && !had_bus_error(SIGBUS << 8)));
 }

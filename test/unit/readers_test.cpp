@@ -2,7 +2,11 @@
 #include "capture.h"
 #include "evidence/cgroup/headroom.h"
 #include "evidence/kill_observer.h"
+#include "evidence/proc/node.h"
+#include "evidence/proc/processes.h"
 #include "fuzz/properties.h"
+
+#include <unistd.h>
 
 #include <functional>
 #include <random>
@@ -133,13 +137,13 @@ TEST_CASE("another step's kill is not ours, and its event grows old") {
                      {"/job_1/step_0/user/memory.events", "oom 0\noom_kill 0\n"}});
     const CgroupSource source(CgroupVersion::v2, {tree.root()});
     FakeKernelLog log;
-    KillObserver observer(log.take_reader(), &source, v2_step);
-    const auto start = KillObserver::Clock::now();
+    KillObserver observer(log.take_reader(), &source, v2_step, 5s);
+    const auto start = 1h;
     tree.write("/job_1/memory.events.local", "oom 1\n");
     log.add_line("oom-kill:constraint=CONSTRAINT_MEMCG,nodemask=(null),oom_memcg=/job_1,task_memcg=/job_1/step_01/"
                  "user,task=a,pid=5,uid=1");
     log.add_line("Memory cgroup out of memory: Killed process 5 (a) total-vm:1kB, anon-rss:1kB");
-    CHECK(observer.read_kernel_log() == KillObserver::Sign::nearby);
+    CHECK(observer.read_kernel_log() == KillSign::nearby);
     CHECK(observer.take_kills(start).empty());
 
     const auto later = GENERATE(1s, 60s);
@@ -155,14 +159,44 @@ TEST_CASE("clean file cache is room, and dirty cache is not") {
                      {"/job_1/memory.usage_in_bytes", "100000000\n"},
                      {"/job_1/memory.stat", ""}});
     const CgroupSource source(CgroupVersion::v1, {tree.root()});
-    CHECK(!Headroom(source, v1_step, "/system.slice").is_limited()); // 20.11 leaves slurmstepd outside the job.
-    const Headroom headroom(source, v1_step, v1_step.step);
+    CHECK(HeadroomReader(source, v1_step, "/system.slice")
+              .read()
+              .free.is_unlimited()); // 20.11 leaves slurmstepd outside the job.
+    const HeadroomReader headroom(source, v1_step, v1_step.step);
     const std::string stat =
         "total_rss 1\ntotal_shmem 0\ntotal_inactive_file 9000000\ntotal_active_file 0\ntotal_writeback 0\n";
     tree.write("/job_1/memory.stat", stat + "total_dirty 0\n");
-    CHECK(headroom.at_least(Bytes::mib(4)));
+    CHECK(headroom.read().free == Bytes(9000000));
     tree.write("/job_1/memory.stat", stat + "total_dirty 8000000\n");
-    CHECK(!headroom.at_least(Bytes::mib(4)));
+    CHECK(headroom.read().free == Bytes(1000000));
+}
+
+TEST_CASE("a kill that the kernel does not place is this step's only if its counter says so") {
+    const Tree tree(Files{{"/job_1/step_0/user/memory.events", "oom 0\noom_kill 0\n"}});
+    const CgroupSource source(CgroupVersion::v2, {tree.root()});
+    FakeKernelLog log;
+    KillObserver observer(log.take_reader(), &source, v2_step, 5s);
+    const std::string line = "Memory cgroup out of memory: Killed process 5 (a) total-vm:1kB, anon-rss:1kB";
+    log.add_line(line);
+    CHECK(observer.read_kernel_log() == KillSign::nearby);
+    tree.write("/job_1/step_0/user/memory.events", "oom 0\noom_kill 1\n");
+    log.add_line(line);
+    CHECK(observer.read_kernel_log() == KillSign::here);
+}
+
+TEST_CASE("pages on their way to swap are not file writes") {
+    const auto stat = parse_memory_stat("anon 9000\nfile 300\nshmem 100\nfile_dirty 0\nfile_writeback 8000\n");
+    CHECK(stat.value().unwritten == Bytes(200));
+}
+
+TEST_CASE("a process's and the node's sizes") {
+    const ProcessSize size = parse_statm("5243 4616 244 1 0 4701 0\n", Bytes::kib(4)).value();
+    CHECK(size.anonymous == Bytes::kib(4) * (4616 - 244));
+    CHECK(size.writable == Bytes::kib(4) * 4701);
+    CHECK(!parse_statm("0 0 0 0 0 0 0\n", Bytes::kib(4)));
+    CHECK(!parse_statm("5243 4616", Bytes::kib(4)));
+    CHECK(read_node_memory().value().total > read_process_size(::getpid()).value().anonymous);
+    CHECK(!parse_meminfo("MemTotal: 100 kB\n"));
 }
 
 TEST_CASE("AllocTRES") {

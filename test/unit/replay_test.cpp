@@ -2,8 +2,8 @@
 #include "capture.h"
 #include "evidence/kill_observer.h"
 #include "evidence/kmsg/lines.h"
-#include "report/message.h"
 #include "report/record.h"
+#include "report/text.h"
 
 #include <sys/eventfd.h>
 
@@ -19,7 +19,7 @@ namespace {
 // Every subset of these is tried. The figures that decide no cause go at random.
 enum Piece {
     snapshot,
-    summary,
+    summary_line,
     killed_line,
     task_pid,
     kill_count,
@@ -58,7 +58,7 @@ public:
         }
         FakeKernelLog log;
         files_ = &capture_.before;
-        KillObserver observer(log.take_reader(), this, capture_.cgroups);
+        KillObserver observer(log.take_reader(), this, capture_.cgroups, std::chrono::seconds(5));
         files_ = &capture_.after;
         for (const auto& [cgroup, count] : capture_.notifications) {
             const auto request = read_file(path_of(cgroup, "cgroup.event_control"));
@@ -68,15 +68,15 @@ public:
         for (const std::string& record : capture_.records) {
             const std::string line = record.substr(record.find(';') + 1);
             const auto kill = parse_killed_line(line);
-            const Piece piece = kill ? killed_line : starts_with(line, "oom-kill:") ? summary : snapshot;
+            const Piece piece = kill ? killed_line : starts_with(line, "oom-kill:") ? summary_line : snapshot;
             in_snapshot = in_snapshot || starts_with(line, "memory: usage");
             if (kill && !lost[task_pid]) observer.add_task(kill->pid);
             if (lost[piece] || (lost.any() && piece == snapshot && !in_snapshot)) continue;
             overrun ? log.add_record(record) : log.add_line(line); // A rate limit leaves no gap in the numbers.
-            if (piece != summary || !lost[killed_line]) observer.read_kernel_log();
+            if (piece != summary_line || !lost[killed_line]) observer.read_kernel_log();
         }
         if (lost[killed_line]) log.add_line("x invoked oom-killer: gfp_mask=0"); // Or the observer would wait for it.
-        return observer.take_kills(KillObserver::Clock::now());
+        return observer.take_kills(std::chrono::hours(1));
     }
 
 private:
@@ -124,13 +124,16 @@ TEST_CASE("each captured kill is explained as it was") {
         REQUIRE(kills.empty() == !capture.cause);
         if (kills.empty()) continue;
         const Allocation allocation = allocation_in(capture);
-        Incident incident = diagnose_kill(kills.front(), allocation).value();
-        CHECK(incident.verdict.cause == capture.cause);
-        CHECK(incident.verdict.certain);
-        incident.where = {"n1", 7, "0", {}, {}, 1000};
-        const Advice advice = advise(incident, kills.front().memory, {}, allocation);
-        reports += "== " + capture.name + "\n" + full_report(incident, advice, "") + "\n" +
-                   render_record(to_record(incident, advice, 0), 1024) + "\n";
+        const Kill kill = diagnose_kill(kills.front(), allocation).value();
+        CHECK(kill.verdict.cause == capture.cause);
+        CHECK(kill.verdict.certain);
+        const Explanation explanation = {
+            {"n1", 7, "0", {}, {}, 1000}, kill, advise(kill, kills.front().memory, {}, allocation)};
+        reports += "== " + capture.name + "\n" + report_text(explanation) + "\n" +
+                   render_record(to_record(explanation, 0), 1024) + "\n";
+        // The record gives the same advice as the report.
+        CHECK(lines_of(report_from_record(to_record(explanation, 0), explanation.where)).back() ==
+              lines_of(report_text(explanation)).back());
     }
     check_snapshot("captured-reports.snapshot", reports);
 }
@@ -141,7 +144,7 @@ TEST_CASE("statistics that fall short of the usage are not repeated") {
     KillEvidence evidence = Replay(capture, tree).run({}, 0).at(0);
     const MemoryStat lagging = evidence.record->snapshot.value().stat.value();
     REQUIRE(lagging.shared < Bytes::mib(30));
-    const auto in_use = [&] { return diagnose_kill(evidence, allocation_in(capture)).value().in_use; };
+    const auto in_use = [&] { return diagnose_kill(evidence, allocation_in(capture)).value().limit.in_use; };
 
     CHECK(in_use().value().stat.shared == Bytes::mib(80));
     evidence.memory.job.stat = lagging;
@@ -158,7 +161,7 @@ TEST_CASE("without the kernel log, the counters give the cause") {
         Replay replay(capture, tree);
         std::vector<KillEvidence> kills;
         for (unsigned seed = 1; kills.empty() || !kills.front().memory.job.usage; ++seed) {
-            kills = replay.run(Lost().set(snapshot).set(summary).set(killed_line), seed);
+            kills = replay.run(Lost().set(snapshot).set(summary_line).set(killed_line), seed);
             REQUIRE(kills.size() == 1);
         }
         const bool uncounted = capture.cause == Cause::nested_limit && capture.member.version == CgroupVersion::v1;
@@ -176,15 +179,15 @@ TEST_CASE("with any evidence taken away, nothing false is stated as certain") {
         std::vector<std::string> falsehoods;
         for (unsigned subset = 0; subset < 1U << piece_count; ++subset) {
             for (const KillEvidence& evidence : replay.run(subset, subset * 7919 + 1)) {
-                const auto incident = diagnose_kill(evidence, capture.cause ? allocation_in(capture) : Allocation{});
-                if (!incident) continue;
-                const Verdict& verdict = incident->verdict;
+                const auto kill = diagnose_kill(evidence, capture.cause ? allocation_in(capture) : Allocation{});
+                if (!kill) continue;
+                const Verdict& verdict = kill->verdict;
                 const bool wrong_cause =
                     verdict.certain && verdict.cause != capture.cause && verdict.cause != Cause::undetermined;
                 const bool rules_out_truth =
                     std::count(verdict.ruled_out.begin(), verdict.ruled_out.end(), capture.cause) != 0;
-                if (!capture.cause || wrong_cause || rules_out_truth || incident->within_allocation == false) {
-                    falsehoods.push_back(Lost(subset).to_string() + " " + headline(*incident));
+                if (!capture.cause || wrong_cause || rules_out_truth || kill->within_allocation == false) {
+                    falsehoods.push_back(Lost(subset).to_string() + " " + headline({{}, *kill}));
                 }
             }
         }

@@ -1,8 +1,9 @@
-#include "event_log.h"
+#include "deliver/event_log.h"
 #include "report/escape.h"
 #include "report/event.h"
-#include "report/message.h"
 #include "report/notes.h"
+#include "report/retry_notes.h"
+#include "report/text.h"
 #include "support.h"
 
 #include <unistd.h>
@@ -17,60 +18,72 @@ namespace {
 
 const StepIdentity where = {"n17", 8, "0", 5, 3, 1000};
 
-Incident full_incident() {
-    Incident incident;
-    incident.where = where;
-    incident.verdict = {Cause::job_limit};
-    incident.limit = Bytes::gib(8);
-    incident.processes = 1;
-    incident.victim = Victim{"python3", 4121, Bytes::mib(922)};
-    incident.task = 3;
-    incident.mark = "assembling matrix";
-    incident.in_use = InUse{{Bytes::mib(2970), Bytes::mib(5222), Bytes(), {}, {}}, {}, false};
-    incident.largest = {{"worker", 8, Bytes::gib(2), Bytes::mib(300)},
-                        {"python3", 1, Bytes::mib(922), Bytes::mib(922)}};
-    return incident;
+Kill full_kill() {
+    Kill kill;
+    kill.verdict = {Cause::job_limit};
+    kill.limit.size = Bytes::gib(8);
+    kill.processes = 1;
+    kill.victim = Victim{"python3", 4121, Bytes::mib(922)};
+    kill.task = 3;
+    kill.mark = "assembling matrix";
+    kill.limit.in_use = InUse{{Bytes::mib(2970), Bytes::mib(5222), Bytes(), {}, {}}, {}, false};
+    kill.limit.largest = {{"worker", 8, Bytes::gib(2), Bytes::mib(300)},
+                          {"python3", 1, Bytes::mib(922), Bytes::mib(922)}};
+    return kill;
 }
 
-Advice advice_for(const Incident& incident, Bytes limit) {
+Explanation explained(const Finding& finding, Bytes limit) {
     StepMemory memory;
     memory.job.limit = limit;
-    return advise(incident, memory, {}, allocation_of(8192));
+    return {where, finding, advise(finding, memory, {}, allocation_of(8192))};
 }
 
 std::string text_without_a_kill() {
-    Incident stall;
-    stall.where = where;
-    stall.verdict = {Cause::stalled};
-    stall.limit = Bytes::gib(8);
-    stall.stall = Stall{std::chrono::seconds(30), 74, false, Bytes::gib(8)};
+    Stall stall = {{}, false, std::chrono::seconds(30), 74};
+    stall.limit.size = Bytes::gib(8);
     CgroupMemory step;
     step.limit = Bytes::mib(3500);
     step.peak = Bytes::mib(1300);
-    return join({full_report(stall, advice_for(stall, Bytes::gib(8)), ""),
-                 low_ulimit_note(where, Bytes::kib(400000), Bytes::mib(1000)), usage_note(where, step),
-                 usage_note(where, {}), audit_note(where, false, advice_for(stall, Bytes::gib(16)).job).value()},
-                "\n");
+    const MemoryRequest request = {MemoryRequest::Per::node, Bytes::gib(2)};
+    std::vector<std::string> lines = {
+        report_text(explained(stall, Bytes::gib(8))),
+        report_text(explained(stall, Bytes::gib(12))),
+        report_text({where, FullTmpfs{"/dev/shm", Bytes::mib(64)}}),
+        usage_note(where, step, {}, {}),
+        usage_note(where, step, Bytes::mib(1200), request),
+        usage_note(where, {}, {}, {}),
+        audit_note(where, false, explained(stall, Bytes::gib(16)).advice.job).value(),
+        requeue_note(where, {request, ""}, {}),
+        requeue_note(where, {{}, "n17"}, {}),
+        unanswered_requeue_note(where),
+        retried_note(where, {Cause::job_limit, "", {{"node", "n17"}, {"limit", "4G"}}},
+                     *allocation_of(8192).controller),
+        retried_note(where, {Cause::node_memory, "", {{"node", "n17"}}}, *allocation_of(8192).controller)};
+    for (const auto source :
+         {LowUlimit::Source::address_space, LowUlimit::Source::data, LowUlimit::Source::vsize_factor}) {
+        lines.push_back(report_text({where, LowUlimit{source, Bytes::kib(400000), Bytes::mib(1000)}}));
+    }
+    for (int refusal = 0; refusal <= static_cast<int>(Refusal::site_refused_size); ++refusal) {
+        lines.push_back(refusal_note(where, static_cast<Refusal>(refusal)));
+    }
+    return join(lines, "\n");
 }
 
 } // namespace
 
 TEST_CASE("whole messages") {
-    const Incident incident = full_incident();
     KillEvidence blind;
     blind.cgroups = StepCgroups{};
     blind.kills = std::uint64_t{2};
     blind.record = Failure::of_errno("/dev/kmsg", EPERM);
     blind.ooms = {std::uint64_t{0}, std::uint64_t{0}, Failure::of_errno("/job_8/memory.events.local", ENOENT),
                   std::uint64_t{0}};
-    Incident undetermined = diagnose_kill(blind, allocation_of(8192)).value();
-    undetermined.where = where;
-    check_snapshot(
-        "messages.snapshot",
-        join({full_report(incident, advice_for(incident, Bytes::gib(8)), "https://example.org/memory"),
-              full_report(undetermined, advice_for(undetermined, Bytes::gib(16)), ""), further_kill_note(incident),
-              total_note(where, 25, true), incomplete_note(where, 3), text_without_a_kill(), ""},
-             "\n"));
+    check_snapshot("messages.snapshot",
+                   join({report_text(explained(full_kill(), Bytes::gib(8)), {"https://example.org/memory"}),
+                         report_text(explained(diagnose_kill(blind, allocation_of(8192)).value(), Bytes::gib(16))),
+                         further_kill_note(full_kill(), where), total_note(where, 25, true), incomplete_note(where, 3),
+                         text_without_a_kill(), ""},
+                        "\n"));
 }
 
 TEST_CASE("text that is not about a kill makes no workflow tool retry") {
@@ -79,12 +92,13 @@ TEST_CASE("text that is not about a kill makes no workflow tool retry") {
 }
 
 TEST_CASE("a report stays under 1 KB, and keeps its hint") {
-    Incident incident = full_incident();
-    incident.where.node = std::string(300, 'n');
-    incident.victim = Victim{std::string(15, '\x1b'), 4121, Bytes::gib(1)};
-    incident.mark = std::string(120, '\x01');
-    incident.largest.assign(9, {std::string(15, '\xff'), 2, Bytes::gib(2), Bytes::gib(1)});
-    const std::string report = full_report(incident, advice_for(incident, Bytes::gib(16)), std::string(160, 'u'));
+    Kill kill = full_kill();
+    kill.victim = Victim{std::string(15, '\x1b'), 4121, Bytes::gib(1)};
+    kill.mark = std::string(120, '\x01');
+    kill.limit.largest.assign(9, {std::string(15, '\xff'), 2, Bytes::gib(2), Bytes::gib(1)});
+    Explanation explanation = explained(kill, Bytes::gib(16));
+    explanation.where.node = std::string(300, 'n');
+    const std::string report = report_text(explanation, {std::string(160, 'u')});
     CHECK(report.size() < 1024);
     CHECK(contains(report, "hint:"));
 }
@@ -98,14 +112,18 @@ TEST_CASE("users' text stays text") {
 
 // Users have these in their logs. Keys may be added, at the end of an event; none is changed or taken away.
 TEST_CASE("events of schema 1 keep their keys and meanings") {
-    const Incident incident = full_incident();
     const std::vector<std::string> sample = lines_of(*read_file(FIXTURES "/event-schema-1.jsonl"));
-    const std::vector<Event> events = {
-        {EventKind::kill, 1798207331, where, "the report", incident, advice_for(incident, Bytes::gib(8)).job, 1},
-        {EventKind::low_ulimit, 1798207331, {"n1", 9, "batch", {}, {}, 0}, "the note"}};
-    for (std::size_t index = 0; index < events.size(); ++index) {
+    const std::vector<std::string> lines = {
+        to_json_line(to_event(explained(full_kill(), Bytes::gib(8)), "the report"), where, 1798207331),
+        to_json_line(to_event({{}, LowUlimit{}}, "the note"), {"n1", 9, "batch", {}, {}, 0}, 1798207331)};
+    for (std::size_t index = 0; index < lines.size(); ++index) {
         const std::size_t members = sample.at(index).size() - 1;
-        CHECK(to_json_line(events[index]).substr(0, members) == sample[index].substr(0, members));
+        CHECK(lines[index].substr(0, members) == sample[index].substr(0, members));
+    }
+    using Kind = EventKind;
+    for (const auto& [kind, name] :
+         {std::pair(Kind::stall, "stall"), {Kind::total, "total"}, {Kind::limit_mismatch, "limit-mismatch"}}) {
+        CHECK(contains(to_json_line({kind, ""}, where, 0), std::string(R"("event":")") + name + '"'));
     }
 }
 
@@ -131,4 +149,6 @@ TEST_CASE("the event log follows no link, and takes only a file") {
     CHECK(append_to_event_log(tree.root() + "/link/log", "x\n").value().reason == "link is a symbolic link");
     CHECK(read_file(tree.root() + "/real/log")->empty());
     CHECK(append_to_event_log("/dev/null", "x\n").value().reason == "not a regular file");
+    REQUIRE(::link((tree.root() + "/real/log").c_str(), (tree.root() + "/second").c_str()) == 0);
+    CHECK(append_to_event_log(tree.root() + "/second", "x\n").value().reason == "it has another hard link");
 }

@@ -19,10 +19,42 @@ TEST_CASE("a bad argument is named, and spoils no other") {
     CHECK(settings.comment == CommentMode::append);
     CHECK(settings.report == ReportMode::always);
     CHECK(join(settings.problems, "\n") ==
-          "ignoring the argument \"colour\": the arguments are comment=, report=, audit=, help_url= and log=\n"
+          "ignoring the argument \"colour\": the arguments are comment=, report=, audit=, history=, retry=, help_url= "
+          "and log=\n"
           "ignoring the argument \"comment\": \"\" is not append, if-empty or off\n"
           "ignoring the argument \"log\": \"relative\" is no file's absolute path\n"
           "ignoring the argument \"help_url\": it takes 1 to 160 printable characters");
+}
+
+TEST_CASE("retries and the history") {
+    Settings settings = parse_arguments({"Retry=OFF", "History=Off"});
+    apply_user_choices(settings, {{}, {}, " 2"});
+    CHECK((settings.most_retries == 0 && settings.retries == 2 && !settings.history && settings.problems.empty()));
+    for (const char* bad : {"", "-1", "two", "1.5", "101", "4294967297"}) CHECK(problem_with_retry_option(bad));
+}
+
+// What release 0.1.0 took. Lines are only ever added here.
+TEST_CASE("the released arguments and choices keep their meanings") {
+    const Settings defaults = parse_arguments({});
+    CHECK((defaults.comment == CommentMode::append && defaults.report == ReportMode::oom &&
+           defaults.audit == AuditMode::automatic));
+    CHECK(defaults.retries == 0);
+    for (const auto& [word, mode] :
+         {std::pair("append", CommentMode::append), {"if-empty", CommentMode::if_empty}, {"off", CommentMode::off}}) {
+        CHECK(parse_arguments({"comment=off", std::string("comment=") + word}).comment == mode);
+        CHECK(!problem_with_comment_option(word));
+    }
+    for (const auto& [word, mode] :
+         {std::pair("oom", ReportMode::oom), {"always", ReportMode::always}, {"off", ReportMode::off}}) {
+        CHECK(parse_arguments({"report=off", std::string("report=") + word}).report == mode);
+        CHECK(!problem_with_report_option(word));
+    }
+    for (const auto& [word, mode] :
+         {std::pair("auto", AuditMode::automatic), {"always", AuditMode::always}, {"off", AuditMode::off}}) {
+        CHECK(parse_arguments({"audit=off", std::string("audit=") + word}).audit == mode);
+    }
+    CHECK(parse_arguments({"help_url=https://example.org/a=b"}).help_url == "https://example.org/a=b");
+    CHECK(parse_arguments({"log=/var/log/a"}).log_path == "/var/log/a");
 }
 
 TEST_CASE("a user cannot turn on a comment that the site turned off") {

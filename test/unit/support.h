@@ -22,6 +22,10 @@ inline std::ostream& operator<<(std::ostream& stream, Bytes size) {
 
 namespace test {
 
+inline Bytes mib(std::uint64_t count) {
+    return Bytes::mib(count);
+}
+
 using Files = std::map<std::string, std::string>;
 
 enum class Damage { missing, empty, unreadable, malformed };

@@ -1,8 +1,9 @@
 // The hand-over between the hooks, the watcher and the RPC thread. What Slurm itself does is in test/cluster.
 #include "support.h"
-#include "watcher.h"
+#include "watch/watcher.h"
 
 #include <random>
+#include <thread>
 
 using namespace oomwhy;
 using namespace oomwhy::test;
@@ -14,7 +15,17 @@ class FakeSlurm : public Slurm {
 public:
     void tell_user(const std::string& text) override { append(told_, text); }
     void log(const std::string& text) override { append(logged_, text); }
-    bool user_has_terminal() override { return false; }
+    int user_descriptor() override { return null_->number(); }
+    Reading<SiteLimits> load_site_limits(const JobRecord& /*job*/, const LimitsQuery& /*query*/) override {
+        return SiteLimits{};
+    }
+    std::optional<Failure> check_change(const JobRecord& /*job*/, const RetryPlan& /*plan*/) override {
+        return unexpected();
+    }
+    std::optional<Failure> requeue() override { return unexpected(); }
+    std::optional<Failure> change_job(const JobRecord& /*job*/, const RetryPlan& /*plan*/) override {
+        return unexpected();
+    }
     Reading<JobRecord> load_job() override {
         append(calls_, "look-up");
         const std::lock_guard wait(frozen);
@@ -31,6 +42,10 @@ public:
     std::mutex frozen;
 
 private:
+    Failure unexpected() {
+        append(calls_, "a retry that nobody asked for");
+        return {};
+    }
     void append(std::string& to, const std::string& text) {
         const std::lock_guard lock(mutex_);
         to.append(text).append("\n");
@@ -40,6 +55,7 @@ private:
         return from;
     }
 
+    Reading<Descriptor> null_ = Descriptor::open("/dev/null", O_WRONLY);
     std::mutex mutex_;
     std::string told_, logged_, calls_;
 };
@@ -133,7 +149,11 @@ TEST_CASE("a frozen controller holds up neither the report nor the step's end") 
     step.kill();
     step.wait_until_told("hint:");
     CHECK(contains(step.slurm->told(), "task 11 of step 1.0"));
+    const auto last_exit = std::chrono::steady_clock::now();
     step.end();
+    // The wait is the plugin's own deadline, of which pacing_test.cpp has the exact figure.
+    CHECK(std::chrono::steady_clock::now() - last_exit < 5s);
+    CHECK(contains(step.slurm->logged(), "no answer from slurmctld before the step's end"));
     CHECK(step.slurm->calls() == "look-up\n");
 }
 
@@ -142,6 +162,7 @@ TEST_CASE("while the cgroup stays full it prints, and calls the controller only 
     step.tree.write("/job_1/memory.current", "104857600\n");
     step.kill();
     step.wait_until_told("hint:");
+    std::this_thread::sleep_for(300ms);
     CHECK(step.slurm->calls().empty());
     step.end();
     CHECK(step.slurm->calls() == "look-up\n[oomwhy job-limit]\n");

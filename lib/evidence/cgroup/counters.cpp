@@ -53,8 +53,7 @@ Count KillCounter::read(const std::string& cgroup) const {
 
 std::optional<Failure> KillCounter::update() {
     std::optional<Failure> failure;
-    for (const std::string& cgroup : counts_descendants(source_) ? std::vector{top_} : source_.subtree(top_)) {
-        const Count count = read(cgroup);
+    for (const auto& [cgroup, count] : read_kill_counts(source_, top_)) {
         if (!count) {
             failure = count.failure();
         } else if (*count != 0 || seen_.count(cgroup) != 0) {

@@ -54,30 +54,49 @@ bool MemoryStat::accounts_for(Bytes usage) const {
     return !total || *total + Bytes::mib(1) >= usage.percent(97);
 }
 
+std::optional<Bytes> MemoryStat::less_cache(Bytes usage) const {
+    return cache ? std::optional(usage - *cache) : std::nullopt;
+}
+
 void MemoryStatParser::add_line(std::string_view line) {
-    static constexpr std::array<std::string_view, field_count> v1_keys = {
-        "total_rss", "total_shmem", "total_dirty", "total_writeback", "total_inactive_file", "total_active_file"};
+    static constexpr std::array<std::string_view, v1_field_count> v1_keys = {
+        "total_rss",           "total_shmem",       "total_dirty", "total_writeback",
+        "total_inactive_file", "total_active_file", "total_cache", "total_swapcached"};
     static constexpr std::array<std::string_view, field_count> v2_keys = {
-        "anon", "shmem", "file_dirty", "file_writeback", "inactive_file", "active_file"};
-    static constexpr std::array<std::string_view, 6> kinds = {"anon", "file",       "kernel",
-                                                              "sock", "swapcached", "hugetlb"};
+        "anon",         "shmem",      "file_dirty", "file_writeback",   "inactive_file",
+        "active_file",  "file",       "swapcached", "kernel",           "sock",
+        "kernel_stack", "pagetables", "percpu",     "slab_reclaimable", "slab_unreclaimable",
+        "hugetlb"};
     const std::string_view key = take_until(line, ' ');
-    if (std::find(kinds.begin(), kinds.end(), key) != kinds.end()) {
-        total_ = total_ + Bytes(parse_integer(line).value_or(0));
-        has_kernel_memory_ = has_kernel_memory_ || key == "kernel";
-    }
-    for (std::size_t field = 0; field < field_count; ++field) {
-        if (key != v1_keys[field] && key != v2_keys[field]) continue;
-        if (const auto count = parse_integer(line)) (key == v1_keys[field] ? v1_ : v2_)[field] = Bytes(*count);
-    }
+    const auto store = [&](const auto& keys, Fields& fields) {
+        const auto field = static_cast<std::size_t>(std::find(keys.begin(), keys.end(), key) - keys.begin());
+        if (const auto count = field < keys.size() ? parse_integer(line) : std::nullopt) fields[field] = Bytes(*count);
+    };
+    starts_with(key, "total_") ? store(v1_keys, v1_) : store(v2_keys, v2_);
 }
 
 std::optional<MemoryStat> MemoryStatParser::result() const {
     const Fields& fields = v1_[anonymous] ? v1_ : v2_;
     if (!fields[anonymous] || !fields[shared]) return std::nullopt;
-    return MemoryStat{*fields[anonymous], *fields[shared], sum(fields[dirty], fields[writeback]),
-                      sum(fields[inactive_file], fields[active_file]),
-                      has_kernel_memory_ ? std::optional(total_) : std::nullopt};
+    const auto sum_of_known = [&fields](std::initializer_list<Field> parts) {
+        Bytes total;
+        for (const Field part : parts) total = total + fields[part].value_or(Bytes());
+        return total;
+    };
+    MemoryStat stat = {*fields[anonymous], *fields[shared], sum(fields[dirty], fields[writeback]),
+                       sum(fields[inactive_file], fields[active_file]), std::nullopt};
+    if (fields[file]) stat.files = *fields[file] - stat.shared;
+    // The kernel counts pages on their way to swap as being written too.
+    if (stat.files && stat.unwritten) stat.unwritten = std::min(*stat.unwritten, *stat.files);
+    if (fields[kernel]) {
+        stat.kernel = sum_of_known({kernel, sockets});
+        stat.total = sum_of_known({anonymous, file, kernel, sockets, swap_cached, huge_pages});
+    } else if (fields[other_slab]) {
+        stat.kernel = sum_of_known({sockets, kernel_stack, page_tables, per_cpu, reclaimable_slab, other_slab});
+    }
+    stat.reclaimable_kernel = sum_of_known({reclaimable_slab});
+    stat.swap_cached = sum_of_known({swap_cached});
+    return stat;
 }
 
 std::optional<MemoryStat> parse_memory_stat(std::string_view text) {

@@ -17,13 +17,21 @@ std::optional<std::chrono::microseconds> parse_full_pressure(std::string_view te
 
 struct MemoryStat {
     Bytes anonymous;
-    Bytes shared;                   // tmpfs and shared memory.
-    std::optional<Bytes> unwritten; // Dirty, or being written.
-    std::optional<Bytes> cache;     // File pages that the kernel can take back, written or not.
-    std::optional<Bytes> total;     // Of every kind, from Linux 5.18.
+    Bytes shared;                     // tmpfs and shared memory.
+    std::optional<Bytes> unwritten;   // File pages that are dirty, or being written.
+    std::optional<Bytes> cache;       // File pages that the kernel can take back, written or not.
+    std::optional<Bytes> total;       // Of every kind, from Linux 5.18.
+    std::optional<Bytes> files = {};  // All file pages, locked ones too, without `shared`.
+    std::optional<Bytes> kernel = {}; // Sockets, pipes, page tables, inodes.
+    Bytes reclaimable_kernel = {};
+    Bytes swap_cached = {};
 
     // False if the figures fall short of the usage. That is exact, while they can be 2 s old.
     bool accounts_for(Bytes usage) const;
+    // What is left of `usage` once the kernel has taken back all file cache.
+    std::optional<Bytes> less_cache(Bytes usage) const;
+    // What the processes need in order to run: no file cache, and none of the kernel's own caches.
+    Bytes needed() const { return anonymous + shared + (kernel.value_or(Bytes()) - reclaimable_kernel); }
 };
 
 // memory.stat, line by line, as the kernel log has it. Totals include the cgroups below.
@@ -34,12 +42,30 @@ public:
     std::optional<MemoryStat> result() const;
 
 private:
-    enum Field { anonymous, shared, dirty, writeback, inactive_file, active_file, field_count };
+    // v1 has those up to `v1_field_count`.
+    enum Field {
+        anonymous,
+        shared,
+        dirty,
+        writeback,
+        inactive_file,
+        active_file,
+        file,
+        swap_cached,
+        kernel,
+        sockets,
+        kernel_stack,
+        page_tables,
+        per_cpu,
+        reclaimable_slab,
+        other_slab,
+        huge_pages,
+        field_count,
+        v1_field_count = kernel
+    };
     using Fields = std::array<std::optional<Bytes>, field_count>;
     Fields v1_;
     Fields v2_;
-    Bytes total_;
-    bool has_kernel_memory_ = false;
 };
 
 std::optional<MemoryStat> parse_memory_stat(std::string_view text);

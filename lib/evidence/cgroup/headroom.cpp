@@ -4,38 +4,31 @@
 
 namespace oomwhy {
 
-Headroom::Headroom(const CgroupSource& source, const StepCgroups& cgroups, const std::string& own_cgroup) {
+HeadroomReader::HeadroomReader(const CgroupSource& source, const StepCgroups& cgroups, const std::string& own_cgroup) {
     const MemoryFileNames& files = memory_files(source.version());
     for (const std::string& cgroup : ancestors_of(own_cgroup + "/.")) {
         if (const auto limit = read_limit(source, cgroup); !limit || limit->is_unlimited()) continue;
-        gauges_.push_back({HeldFile(source.path_of(cgroup, files.limit)), HeldFile(source.path_of(cgroup, files.usage)),
+        limits_.push_back({HeldFile(source.path_of(cgroup, files.limit)), HeldFile(source.path_of(cgroup, files.usage)),
                            HeldFile(source.path_of(cgroup, "memory.stat"))});
     }
     if (source.version() == CgroupVersion::v2) population_ = HeldFile(source.path_of(cgroups.tasks, "cgroup.events"));
 }
 
-bool Headroom::at_least(Bytes wanted) const {
-    return std::all_of(gauges_.begin(), gauges_.end(), [wanted](const Gauge& gauge) {
-        HeldFile::Buffer buffer;
-        const auto limit = parse_cgroup_size(gauge.limit.read(buffer));
-        const auto usage = parse_cgroup_size(gauge.usage.read(buffer));
-        if (!limit || !usage || *limit - *usage >= wanted) return true;
-        const auto stat = parse_memory_stat(gauge.stat.read(buffer));
-        return stat && stat->cache && stat->unwritten && *limit + (*stat->cache - *stat->unwritten) - *usage >= wanted;
-    });
-}
-
-std::optional<Bytes> Headroom::unreclaimable() const {
-    if (gauges_.empty()) return std::nullopt;
+Headroom HeadroomReader::read() const {
+    Headroom headroom;
     HeldFile::Buffer buffer;
-    const auto usage = parse_cgroup_size(gauges_.front().usage.read(buffer));
-    const auto stat = parse_memory_stat(gauges_.front().stat.read(buffer));
-    return usage && stat && stat->cache ? std::optional(*usage - *stat->cache) : std::nullopt;
-}
-
-bool Headroom::tasks_are_gone() const {
-    HeldFile::Buffer buffer;
-    return parse_cgroup_counter(population_.read(buffer), "populated") == 0U;
+    for (const Files& files : limits_) {
+        const auto limit = parse_cgroup_size(files.limit.read(buffer));
+        const auto usage = parse_cgroup_size(files.usage.read(buffer));
+        if (!limit || !usage) continue;
+        const auto stat = parse_memory_stat(files.stat.read(buffer));
+        const auto used = stat ? stat->less_cache(*usage) : std::nullopt;
+        const Bytes taken = used && stat->unwritten ? std::min(*usage, *used + *stat->unwritten) : *usage;
+        headroom.free = std::min(headroom.free, *limit - taken);
+        if (&files == limits_.data()) headroom.used = used;
+    }
+    headroom.tasks_are_gone = parse_cgroup_counter(population_.read(buffer), "populated") == 0U;
+    return headroom;
 }
 
 } // namespace oomwhy

@@ -26,17 +26,22 @@ std::optional<Membership> parse_membership(std::string_view text) {
     return unified;
 }
 
+MountLine parse_mount_line(std::string_view line) {
+    MountLine mount;
+    for (int skipped = 0; skipped < 3; ++skipped) take_word(line);
+    mount.root = take_word(line);
+    mount.directory = take_word(line);
+    while (!line.empty() && take_word(line) != "-") {}
+    mount.type = take_word(line);
+    take_word(line);
+    mount.options = take_word(line);
+    return mount;
+}
+
 std::optional<CgroupMount> find_mount(std::string_view mountinfo, const Membership& member) {
     std::optional<CgroupMount> found;
     while (!mountinfo.empty()) {
-        std::string_view line = take_until(mountinfo, '\n');
-        for (int skipped = 0; skipped < 3; ++skipped) take_word(line);
-        const std::string_view root = take_word(line);
-        const std::string_view directory = take_word(line);
-        while (!line.empty() && take_word(line) != "-") {}
-        const std::string_view type = take_word(line);
-        take_word(line);
-        const std::string_view options = take_word(line);
+        const auto [root, directory, type, options] = parse_mount_line(take_until(mountinfo, '\n'));
         const bool has_memory =
             member.version == CgroupVersion::v2 ? type == "cgroup2" : type == "cgroup" && has_item(options, "memory");
         // The widest view has the most limits in it.

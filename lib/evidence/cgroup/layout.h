@@ -26,7 +26,12 @@ struct CgroupMount {
     bool local_events = false; // memory.events then leaves out the cgroups below.
 };
 
+struct MountLine {
+    std::string_view root, directory, type, options;
+};
+
 // /proc/PID/mountinfo: "35 24 0:30 / /sys/fs/cgroup rw,nosuid shared:9 - cgroup2 cgroup2 rw,nsdelegate"
+MountLine parse_mount_line(std::string_view line);
 // Finds a mount that shows the member's cgroup.
 std::optional<CgroupMount> find_mount(std::string_view mountinfo, const Membership& member);
 

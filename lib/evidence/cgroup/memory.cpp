@@ -53,6 +53,15 @@ Reading<std::chrono::microseconds> read_pressure(const CgroupSource& source, con
     return read_parsed(source, cgroup, "memory.pressure", parse_full_pressure);
 }
 
+std::vector<std::pair<std::string, Reading<std::uint64_t>>> read_kill_counts(const CgroupSource& source,
+                                                                             const std::string& top) {
+    std::vector<std::pair<std::string, Reading<std::uint64_t>>> counts;
+    for (const std::string& cgroup : counts_descendants(source) ? std::vector{top} : source.subtree(top)) {
+        counts.emplace_back(cgroup, read_counter(source, cgroup, memory_files(source.version()).kills, "oom_kill"));
+    }
+    return counts;
+}
+
 CgroupMemory read_memory(const CgroupSource& source, const std::string& cgroup) {
     const MemoryFileNames& files = memory_files(source.version());
     CgroupMemory memory;

@@ -28,6 +28,10 @@ struct CgroupMemory {
 };
 CgroupMemory read_memory(const CgroupSource& source, const std::string& cgroup);
 
+// The kills in `top` and below it, as the counters that add up to them, by cgroup.
+std::vector<std::pair<std::string, Reading<std::uint64_t>>> read_kill_counts(const CgroupSource& source,
+                                                                             const std::string& top);
+
 // Whether the kill counter of a cgroup includes those below it.
 inline bool counts_descendants(const CgroupSource& source) {
     return source.version() == CgroupVersion::v2 && !source.mount().local_events;

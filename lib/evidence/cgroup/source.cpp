@@ -10,16 +10,25 @@ Reading<std::string> CgroupSource::read(const std::string& cgroup, std::string_v
     return read_file(path_of(cgroup, file));
 }
 
+namespace {
+constexpr std::size_t most_cgroups = 8192; // A job that was delegated its cgroup can make any number.
+}
+
+std::vector<std::string> CgroupSource::children(const std::string& cgroup) const {
+    std::vector<std::string> found;
+    const std::string parent = cgroup == "/" ? "/" : cgroup + "/";
+    const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir(path_of(cgroup, "").c_str()), ::closedir);
+    while (const dirent* entry = directory && found.size() < most_cgroups ? ::readdir(directory.get()) : nullptr) {
+        const std::string_view name = entry->d_name;
+        if (entry->d_type == DT_DIR && name != "." && name != "..") found.push_back(parent + entry->d_name);
+    }
+    return found;
+}
+
 std::vector<std::string> CgroupSource::subtree(const std::string& cgroup) const {
-    constexpr std::size_t most = 8192; // A job that was delegated its cgroup can make any number.
     std::vector<std::string> found = {cgroup};
-    for (std::size_t next = 0; next < found.size(); ++next) {
-        const std::string parent = found[next] == "/" ? "/" : found[next] + "/";
-        const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir(path_of(found[next], "").c_str()), ::closedir);
-        while (const dirent* entry = directory && found.size() < most ? ::readdir(directory.get()) : nullptr) {
-            const std::string_view name = entry->d_name;
-            if (entry->d_type == DT_DIR && name != "." && name != "..") found.push_back(parent + entry->d_name);
-        }
+    for (std::size_t next = 0; next < found.size() && found.size() < most_cgroups; ++next) {
+        for (std::string& child : children(found[next])) found.push_back(std::move(child));
     }
     return found;
 }

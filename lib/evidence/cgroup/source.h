@@ -15,7 +15,8 @@ public:
 
     virtual Reading<std::string> read(const std::string& cgroup, std::string_view file) const;
 
-    // `cgroup` and those below it, up to a bound.
+    // These two stop at some thousands. The second has `cgroup` itself too.
+    std::vector<std::string> children(const std::string& cgroup) const;
     std::vector<std::string> subtree(const std::string& cgroup) const;
     std::string path_of(const std::string& cgroup, std::string_view file) const;
     CgroupVersion version() const { return version_; }

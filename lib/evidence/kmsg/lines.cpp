@@ -6,8 +6,6 @@
 namespace oomwhy {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 // Removes `label` and the number after it from the end of `line`.
 std::optional<std::uint64_t> take_last_number(std::string_view& line, std::string_view label) {
     const std::size_t at = line.rfind(label);
@@ -60,6 +58,8 @@ std::optional<KernelKill> parse_killed_line(std::string_view line) {
     kill.shortage = shortage;
     kill.name = unescape_kernel_text(line.substr(0, name_end));
     line.remove_prefix(name_end);
+    kill.address_space = kilobytes_after(line, "total-vm:");
+    kill.mapped_files = kilobytes_after(line, "file-rss:");
     kill.held = kilobytes_after(line, "anon-rss:");
     if (const auto shared = kilobytes_after(line, "shmem-rss:"); shared && kill.held) kill.held = *kill.held + *shared;
     return kill;
@@ -93,6 +93,11 @@ bool apply_summary_line(std::string_view line, KernelKill& kill) {
     kill.victim_cgroup = unescape_kernel_text(victim);
     kill.limit_cgroup = unescape_kernel_text(limit);
     return true;
+}
+
+std::optional<pid_t> parse_running_thread(std::string_view line) {
+    while (!line.empty() && take_word(line) != "PID:") {}
+    return parse_integer<pid_t>(take_word(line));
 }
 
 std::optional<Bytes> kilobytes_after(std::string_view line, std::string_view label) {

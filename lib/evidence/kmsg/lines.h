@@ -23,6 +23,9 @@ std::optional<KernelKill> parse_killed_line(std::string_view line);
 // Adds it to `kill` if it is about that process.
 bool apply_summary_line(std::string_view line, KernelKill& kill);
 
+// "CPU: 1 UID: 1000 PID: 966 Comm: parent Not tainted 6.12.48 #1"
+std::optional<pid_t> parse_running_thread(std::string_view line);
+
 // The size after `label` in "memory: usage 102400kB, limit 102400kB, failcnt 227"
 std::optional<Bytes> kilobytes_after(std::string_view line, std::string_view label);
 

@@ -19,16 +19,18 @@ bool holds_less(const ProcessGroup& a, const ProcessGroup& b) {
 }
 
 // When there is no room for another name, the smallest group goes: totals can be too low, never too high.
-void add_process(std::vector<ProcessGroup>& groups, std::string name, Bytes size) {
+void add_process(std::vector<ProcessGroup>& groups, std::string name, Bytes size, Bytes address_space) {
     auto group = std::find_if(groups.begin(), groups.end(), [&](const auto& known) { return known.name == name; });
     if (group != groups.end()) {
         ++group->count;
         group->total = group->total + size;
+        group->address_space = group->address_space + address_space;
+        group->second_largest = std::max(group->second_largest, std::min(group->largest, size));
         group->largest = std::max(group->largest, size);
     } else if (groups.size() < most_groups) {
-        groups.push_back({std::move(name), 1, size, size});
+        groups.push_back({std::move(name), 1, size, size, Bytes(), address_space});
     } else if (group = std::min_element(groups.begin(), groups.end(), holds_less); group->total < size) {
-        *group = {std::move(name), 1, size, size};
+        *group = {std::move(name), 1, size, size, Bytes(), address_space};
     }
 }
 
@@ -59,6 +61,8 @@ std::optional<KernelKill> KernelLogParser::add_record(std::string_view record) {
             Group{unescape_kernel_text(line.substr(0, line.rfind(group_ending))), last_victim_, parsed->microseconds};
     } else if (contains(line, " invoked oom-killer: gfp_mask=")) {
         discard_report();
+    } else if (starts_with(line, "CPU: ")) {
+        allocating_thread_ = parse_running_thread(line);
     } else {
         add_snapshot_line(line);
     }
@@ -85,8 +89,11 @@ void KernelLogParser::add_snapshot_line(std::string_view line) {
         snapshot_->swap = kilobytes_after(line, "usage ");
     } else if (starts_with(line, "memory+swap: usage ")) {
         if (const auto both = kilobytes_after(line, "usage ")) snapshot_->swap = *both - snapshot_->usage;
+    } else if (starts_with(line, "kmem: usage ")) {
+        snapshot_->v1_kernel = kilobytes_after(line, "usage ");
     } else if (consume(line, "[")) {
-        trim(take_until(line, ']')) == "pid" ? add_table_header(line) : add_table_row(line);
+        const std::string_view pid = trim(take_until(line, ']'));
+        pid == "pid" ? add_table_header(line) : add_table_row(pid, line);
     } else if (constexpr std::string_view newline = "\\x0a"; contains(line, newline)) {
         // Up to Linux 6.1 the statistics are one record, cut off anywhere: its last piece is not to be trusted.
         for (std::size_t end = 0; (end = line.find(newline)) != std::string_view::npos;) {
@@ -102,6 +109,7 @@ void KernelLogParser::add_snapshot_line(std::string_view line) {
 void KernelLogParser::add_table_header(std::string_view header) {
     for (Columns columns; !header.empty(); ++columns.count) {
         const std::string_view title = take_word(header);
+        if (title == "total_vm") columns.address_space = columns.count;
         if (title == "rss") columns.resident = columns.count;
         if (title == "rss_file") columns.mapped_files = columns.count; // From Linux 6.8.
         if (title == "oom_score_adj") columns.score_adjustment = columns.count;
@@ -110,19 +118,22 @@ void KernelLogParser::add_table_header(std::string_view header) {
 }
 
 // "[   1063]  1000  1063     5243     4616    86016        0             0 hog"
-void KernelLogParser::add_table_row(std::string_view row) {
+void KernelLogParser::add_table_row(std::string_view pid, std::string_view row) {
     if (!columns_ || !snapshot_) return;
+    if (allocating_thread_ && parse_integer<pid_t>(pid) == allocating_thread_) snapshot_->main_thread_allocated = true;
     Bytes size;
+    Bytes address_space;
     for (std::size_t column = 0; column < columns_->count; ++column) {
         const auto value = parse_integer<std::int64_t>(take_word(row));
         if (!value) return;
         if (column == columns_->score_adjustment && *value <= slurmstepd_score) return;
         const Bytes pages = page_size_ * static_cast<std::uint64_t>(std::max<std::int64_t>(*value, 0));
+        if (column == columns_->address_space) address_space = pages;
         if (column == columns_->resident) size = pages;
         if (column == columns_->mapped_files) size = size - pages;
     }
     if (consume(row, " "))
-        add_process(snapshot_->groups, unescape_kernel_text(row.substr(0, longest_escaped_name)), size);
+        add_process(snapshot_->groups, unescape_kernel_text(row.substr(0, longest_escaped_name)), size, address_space);
 }
 
 void KernelLogParser::complete(KernelKill& kill, std::uint64_t microseconds) {
@@ -134,6 +145,7 @@ void KernelLogParser::complete(KernelKill& kill, std::uint64_t microseconds) {
     }
     if (apply_summary_line(summary_line_, kill) && kill.shortage == Shortage::cgroup && snapshot_) {
         snapshot_->stat = stat_.result();
+        if (snapshot_->stat && snapshot_->v1_kernel > Bytes()) snapshot_->stat->kernel = snapshot_->v1_kernel;
         std::sort(snapshot_->groups.rbegin(), snapshot_->groups.rend(), holds_less);
         kill.snapshot = std::move(snapshot_);
     }

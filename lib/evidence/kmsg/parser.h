@@ -14,6 +14,8 @@ struct ProcessGroup {
     std::uint64_t count = 0;
     Bytes total;
     Bytes largest;
+    Bytes second_largest = {};
+    Bytes address_space = {}; // Of all of them.
 };
 
 // The cgroup whose limit was reached, just before the kill.
@@ -23,6 +25,9 @@ struct KernelSnapshot {
     std::optional<Bytes> swap;
     std::optional<MemoryStat> stat;
     std::vector<ProcessGroup> groups; // By name, largest first.
+    std::optional<Bytes> v1_kernel = {};
+    // Whether it was a process's first thread that asked for the page. Managed runtimes allocate in others.
+    bool main_thread_allocated = false;
 };
 
 // What ran out. `node_or_numa` and `unknown` are all that a kill with no summary line tells.
@@ -32,6 +37,7 @@ struct KernelKill {
     pid_t pid = 0;
     std::string name;
     std::optional<Bytes> held; // Without mapped files, which the kernel could have taken back.
+    std::optional<Bytes> address_space, mapped_files;
     Shortage shortage = Shortage::unknown;
     std::string victim_cgroup; // This and the next are empty if the summary line was missing.
     std::string limit_cgroup;
@@ -54,7 +60,7 @@ public:
 private:
     struct Columns {
         std::size_t count = 0;
-        std::optional<std::size_t> resident, mapped_files, score_adjustment;
+        std::optional<std::size_t> address_space, resident, mapped_files, score_adjustment;
     };
     struct Group {
         std::string cgroup;
@@ -64,7 +70,7 @@ private:
 
     void add_snapshot_line(std::string_view line);
     void add_table_header(std::string_view header);
-    void add_table_row(std::string_view row);
+    void add_table_row(std::string_view pid, std::string_view row);
     void complete(KernelKill& kill, std::uint64_t microseconds);
 
     Bytes page_size_;
@@ -75,6 +81,7 @@ private:
     std::string summary_line_;
     std::optional<Group> group_;
     pid_t last_victim_ = 0;
+    std::optional<pid_t> allocating_thread_;
 };
 
 } // namespace oomwhy

@@ -4,7 +4,9 @@
 #include "base/bytes.h"
 #include "base/reading.h"
 
+#include <chrono>
 #include <map>
+#include <vector>
 
 namespace oomwhy {
 
@@ -18,13 +20,53 @@ struct MemoryRequest {
     Bytes size;
 };
 
+// One limit on what a job may ask for.
+struct RequestLimit {
+    enum class Per { cpu, node, job };
+    enum class Source { max_mem_per_node, max_mem_per_cpu, largest_node, qos, association, job };
+    Source source = Source::largest_node;
+    Per per = Per::node;
+    Bytes size;
+};
+
+// What the site lets this job have.
+struct SiteLimits {
+    std::vector<RequestLimit> limits;
+    bool knows_largest_node = false; // Otherwise the limit for a node is only this one's size.
+    // The partition's working nodes that the job could run on instead, being no smaller and of the same kind.
+    std::uint32_t spare_nodes = 0;
+};
+
 // The controller's record of the job.
 struct JobRecord {
+    enum class State { running, requeued, ended };
+    enum class Kind { batch, interactive, heterogeneous, cron };
+
     std::optional<Bytes> memory; // AllocTRES: the sum over nodes.
     std::uint32_t node_count = 0;
     std::optional<MemoryRequest> request;
     std::string comment;
     std::uint32_t restarts = 0;
+
+    State state = State::running;
+    Kind kind = Kind::batch;
+    std::time_t start_time = 0;
+    std::optional<std::chrono::minutes> time_limit = {};
+    std::uint32_t cpu_count = 0; // The sum over nodes.
+    bool request_is_default = false;
+    bool is_exclusive = false;
+    bool may_requeue = true;
+    bool is_tied_to_nodes = false;    // By --nodelist or a reservation.
+    bool needs_special_nodes = false; // It asks for features or generic resources.
+    std::vector<std::string> nodes = {};
+    std::optional<std::pair<std::uint32_t, std::uint32_t>> array_job_and_task = {};
+
+    // Only for further calls to the controller.
+    std::uint32_t uid = 0;
+    std::string partition = {}, qos = {}, account = {}, per_gpu_prefix = {};
+    std::vector<std::string> excluded_nodes = {};
+
+    Reading<SiteLimits> site_limits = Failure{"slurmctld", "not asked"};
 };
 
 // cgroup.conf, with Slurm's defaults.
@@ -60,13 +102,19 @@ struct SlurmRelease {
 
 struct Allocation {
     SlurmRelease release;
-    Reading<Bytes> job; // This node's figure. Zero is all of the node.
+    Reading<Bytes> job; // This node's figure. Zero is all of the node, or that memory is not allocated.
     Reading<Bytes> step;
     std::optional<MemoryRequest> request; // From the job's environment, for when the controller is away.
     Reading<JobRecord> controller = Failure{"slurmctld", "not asked"};
     Reading<SiteSettings> site;
     Reading<Bytes> node_ram;
     Reading<Bytes> node_swap;
+    std::uint32_t cpu_count = 0; // The step's, on this node.
+
+    // The controller's figure if it has given one.
+    std::optional<MemoryRequest> known_request() const {
+        return controller && controller->request ? controller->request : request;
+    }
 };
 
 } // namespace oomwhy

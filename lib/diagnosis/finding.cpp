@@ -1,0 +1,166 @@
+#include "diagnosis/finding.h"
+
+#include "diagnosis/audit.h"
+
+#include <sys/wait.h>
+
+#include <csignal>
+
+namespace oomwhy {
+namespace {
+
+std::optional<Bytes> finite(const Reading<Bytes>& limit) {
+    return limit && !limit->is_unlimited() ? limit.optional() : std::nullopt;
+}
+
+// A peak includes file cache, so it can show that the job was within its allocation but not that it was over.
+std::optional<bool> was_within(Bytes allocated, const CgroupMemory& job, const std::optional<Victim>& victim) {
+    if (allocated == Bytes()) return std::nullopt;
+    if (job.limit && *job.limit <= allocated) return true;
+    if (job.peak && *job.peak <= allocated) return true;
+    if (victim && victim->held && *victim->held > allocated) return false;
+    if (job.stat && job.stat->anonymous + job.stat->shared > allocated) return false;
+    return std::nullopt;
+}
+
+// Only a snapshot of the job or a part of it may be shown: any other lists other people's processes.
+void add_memory_use(Kill& kill, const KernelSnapshot* snapshot, std::initializer_list<const CgroupMemory*> after_kill) {
+    FullLimit& limit = kill.limit;
+    if (snapshot != nullptr) limit.largest = snapshot->groups;
+    if (snapshot != nullptr && snapshot->stat && snapshot->stat->accounts_for(snapshot->usage)) {
+        limit.in_use = InUse{*snapshot->stat, snapshot->swap, false, snapshot->usage};
+        return;
+    }
+    // A victim's pages leave the statistics before they leave the usage.
+    const Bytes being_freed = kill.victim ? kill.victim->held.value_or(Bytes::unlimited()) : Bytes::unlimited();
+    for (const CgroupMemory* memory : after_kill) {
+        if (!memory->stat || (memory->usage && !memory->stat->accounts_for(*memory->usage - being_freed))) continue;
+        if (limit.in_use && limit.in_use->stat.shared >= memory->stat->shared) continue;
+        limit.in_use = InUse{*memory->stat, std::nullopt, true};
+    }
+}
+
+// Address space is no need by itself: runtimes, threads' stacks and malloc reserve much and touch little.
+void add_allocation(Victim& victim, const KernelKill& record, const ProcessGrowth* sampled, Bytes limit,
+                    const Reading<Bytes>& node_ram) {
+    if (!record.address_space || !record.held) return;
+    const Bytes touched = *record.held + (record.snapshot ? record.snapshot->swap.value_or(Bytes()) : Bytes());
+    const Bytes least_heap = std::max(Bytes::gib(1), limit);
+    // The kernel refuses an allocation larger than the node, so that much can only be a reservation.
+    const Bytes most = node_ram ? *node_ram : limit * 16;
+    const Bytes mapped = record.mapped_files.value_or(Bytes());
+    Bytes untouched = *record.address_space - touched - mapped;
+    const bool was_sampled = sampled != nullptr && *record.address_space >= sampled->reserved() + touched;
+    if (was_sampled) {
+        victim.reserves_heap = sampled->reserved() >= least_heap;
+        if (*record.address_space - sampled->size().address_space > most) return;
+        ProcessGrowth growth = *sampled;
+        growth.add({*record.address_space, touched, *record.address_space - sampled->reserved()});
+        if (const auto rest = growth.still_to_touch()) {
+            if (*rest <= most) victim.still_to_touch = rest;
+            return;
+        }
+        untouched = growth.untouched();
+    } else if (!record.snapshot || !record.snapshot->main_thread_allocated) {
+        victim.reserves_heap = record.snapshot && untouched >= least_heap * 2;
+        return;
+    }
+    const Bytes libraries_and_stacks = mapped * 8 + Bytes::mib(4); // They go with the amount of code in use.
+    if (untouched > libraries_and_stacks && untouched <= std::min(most, limit * 16)) victim.still_to_touch = untouched;
+}
+
+void add_trend(FullLimit& limit, const Samples& samples) {
+    if (samples.history == nullptr || !limit.size) return;
+    const bool has_figures = limit.in_use && !limit.in_use->after_kill;
+    const Bytes at_end =
+        (has_figures ? limit.in_use->stat.needed() : *limit.size) - limit.other_steps.value_or(Bytes());
+    limit.trend = samples.history->trend(samples.now, at_end, *limit.size);
+}
+
+std::optional<NodeMemory> without_job(std::optional<NodeMemory> node, const CgroupMemory& job) {
+    if (!node || !job.stat) return std::nullopt;
+    node->processes = node->processes - job.stat->anonymous;
+    node->shared = node->shared - job.stat->shared;
+    return node;
+}
+
+} // namespace
+
+std::optional<Cause> cause_of(const Finding& finding) {
+    if (const auto* kill = std::get_if<Kill>(&finding)) return kill->verdict.cause;
+    return std::holds_alternative<Stall>(finding) ? std::optional(Cause::stalled) : std::nullopt;
+}
+
+const FullLimit* full_limit_of(const Finding& finding) {
+    if (const auto* kill = std::get_if<Kill>(&finding)) return &kill->limit;
+    const auto* stall = std::get_if<Stall>(&finding);
+    return stall != nullptr ? &stall->limit : nullptr;
+}
+
+bool is_at_step_limit(const Finding& finding) {
+    const auto* stall = std::get_if<Stall>(&finding);
+    return stall != nullptr ? stall->at_step_limit : cause_of(finding) == Cause::step_limit;
+}
+
+std::optional<Kill> diagnose_kill(const KillEvidence& evidence, const Allocation& allocation, const Samples& samples) {
+    const auto verdict = decide(evidence);
+    if (!verdict) return std::nullopt;
+    Kill kill;
+    kill.verdict = *verdict;
+    const KernelSnapshot* snapshot = nullptr;
+    if (const auto& record = evidence.record) {
+        kill.processes = 1;
+        kill.victim = Victim{record->name, record->pid, record->held, record->address_space};
+        if (record->snapshot) snapshot = &*record->snapshot;
+    } else if (!evidence.kills_whole_step) {
+        kill.processes = *evidence.kills;
+    }
+
+    const StepMemory& memory = evidence.memory;
+    FullLimit& limit = kill.limit;
+    switch (verdict->cause) {
+    case Cause::job_limit:
+        limit.size = finite(memory.job.limit);
+        limit.other_steps = memory.other_steps.optional();
+        add_memory_use(kill, snapshot, {&memory.job, &memory.step}); // The job's can lag behind its step's.
+        break;
+    case Cause::step_limit:
+        limit.size = finite(memory.step.limit);
+        add_memory_use(kill, snapshot, {&memory.step});
+        break;
+    case Cause::nested_limit: add_memory_use(kill, snapshot, {}); break;
+    default:
+        if (verdict->cause == Cause::parent_limit && !verdict->certain) limit.size = finite(memory.parent_limit);
+        if (verdict->cause == Cause::node_memory) kill.rest_of_node = without_job(samples.node, memory.job);
+        kill.peak = memory.job.peak.optional();
+        if (const auto share = job_share(allocation))
+            kill.within_allocation = was_within(*share, memory.job, kill.victim);
+    }
+    if (snapshot != nullptr && verdict->cause != Cause::undetermined) limit.size = snapshot->limit;
+    if (verdict->cause == Cause::job_limit || verdict->cause == Cause::step_limit) add_trend(limit, samples);
+    if (const auto reached = limit.size ? limit.size : kill.peak; kill.victim && reached) {
+        add_allocation(*kill.victim, *evidence.record, samples.victim, *reached, allocation.node_ram);
+    }
+    return kill;
+}
+
+bool failed_by_itself(int wait_status) {
+    const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+    return signal == 0 ? WEXITSTATUS(wait_status) != 0 : signal == SIGABRT || signal == SIGSEGV || signal == SIGBUS;
+}
+
+bool had_bus_error(int wait_status) {
+    constexpr int shell_signal_base = 128;
+    return (WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status) - shell_signal_base) == SIGBUS;
+}
+
+std::optional<LowUlimit> find_low_ulimit(const std::vector<LowUlimit>& limits, const Reading<Bytes>& allocated) {
+    std::optional<LowUlimit> lowest;
+    for (const LowUlimit& one : limits) {
+        if (allocated && one.limit < (lowest ? lowest->limit : *allocated))
+            lowest = {one.source, one.limit, *allocated};
+    }
+    return lowest;
+}
+
+} // namespace oomwhy

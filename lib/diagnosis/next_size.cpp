@@ -1,0 +1,93 @@
+#include "diagnosis/next_size.h"
+
+#include <algorithm>
+
+namespace oomwhy {
+namespace {
+
+constexpr double margin_percent = 115;
+// Evidence is of the next obstacle alone, and there may be more behind it.
+constexpr double least_step_percent = 140;
+constexpr double guess_percent = 200;
+constexpr double most_growth_percent = 300;
+
+Bytes still_to_touch(const std::optional<Victim>& victim, Bytes reached) {
+    const Bytes size = victim ? victim->still_to_touch.value_or(Bytes()) : Bytes();
+    return size >= reached.percent(4) ? size : Bytes();
+}
+
+// Whether the victim's siblings have made the allocation that it was filling.
+bool siblings_have_allocated(const ProcessGroup& group, const std::optional<Victim>& victim) {
+    if (!victim || victim->name != group.name || !victim->address_space || group.count < 2) return false;
+    const Bytes of_sibling = (group.address_space - *victim->address_space) / (group.count - 1);
+    const Bytes allocation = group.largest - group.second_largest + victim->still_to_touch.value_or(Bytes());
+    return *victim->address_space - of_sibling < allocation / 2;
+}
+
+std::optional<Bytes> need_of_workers(Bytes used, const FullLimit& limit, const std::optional<Victim>& victim) {
+    if (limit.largest.empty()) return std::nullopt;
+    const ProcessGroup& group = limit.largest.front();
+    if (group.count < 2 || group.total < used / 3 || is_imbalanced(group, victim)) return std::nullopt;
+    const bool victim_is_one = victim && victim->name == group.name;
+    const Bytes each = group.largest + (victim_is_one ? still_to_touch(victim, group.largest) : Bytes());
+    // As a difference, so that the pages that they share are counted once.
+    const Bytes to_grow = each * group.count - group.total;
+    return to_grow >= used.percent(10) ? std::optional(used + to_grow) : std::nullopt;
+}
+
+} // namespace
+
+bool is_imbalanced(const ProcessGroup& group, const std::optional<Victim>& victim) {
+    return group.count > 1 && group.second_largest > Bytes() && group.largest >= group.second_largest * 4 &&
+           !siblings_have_allocated(group, victim);
+}
+
+Estimate estimate_need(Bytes reached, const FullLimit& limit, const std::optional<Victim>& victim,
+                       std::optional<std::chrono::seconds> time_left) {
+    const Bytes used = reached + (limit.in_use ? limit.in_use->swap.value_or(Bytes()) : Bytes());
+    const Bytes twice = reached.percent(guess_percent);
+    // A managed heap grows in many steps, of which the evidence shows one.
+    const Bytes least = victim && victim->reserves_heap ? twice : reached.percent(least_step_percent);
+
+    if (const auto need = need_of_workers(used, limit, victim)) {
+        // The largest may not be full-grown, and some may not have started.
+        return {Basis::workers, std::max(*need, twice).percent(margin_percent)};
+    }
+    if (const Bytes rest = still_to_touch(victim, reached); rest > Bytes()) {
+        return {Basis::allocation, std::max((used + rest).percent(margin_percent), least)};
+    }
+    if (limit.trend && limit.trend->shape == Trend::Shape::steady && time_left) {
+        const Bytes growth =
+            limit.trend->growth_per_minute.percent(100.0 * static_cast<double>(time_left->count()) / 60);
+        const Bytes need = (used + growth).percent(margin_percent);
+        return {Basis::growth, std::clamp(need, least, reached.percent(most_growth_percent))};
+    }
+    return {Basis::guess, twice};
+}
+
+Bytes round_up_request(Bytes size) {
+    const auto up_to = [size](Bytes step) { return step * ((size + (step - Bytes(1))).count() / step.count()); };
+    for (const Bytes step : {Bytes::gib(100), Bytes::gib(10), Bytes::gib(1), Bytes::mib(100), Bytes::mib(50),
+                             Bytes::mib(10), Bytes::mib(5)}) {
+        if (up_to(step) <= size.percent(110)) return up_to(step);
+    }
+    return up_to(Bytes::mib(1));
+}
+
+std::optional<Ceiling> find_ceiling(const MemoryRequest& request, Bytes share, const JobRecord& job) {
+    if (!job.site_limits || job.node_count == 0) return std::nullopt;
+    const Bytes total = job.memory.value_or(share * job.node_count);
+    const Bytes per_node =
+        request.per == MemoryRequest::Per::node ? request.size : std::max(share, total / job.node_count);
+    const Bytes per_cpu = request.per == MemoryRequest::Per::cpu ? request.size : total / std::max(job.cpu_count, 1U);
+    std::optional<Ceiling> lowest;
+    for (const RequestLimit& limit : job.site_limits->limits) {
+        using Per = RequestLimit::Per;
+        const Bytes now = limit.per == Per::cpu ? per_cpu : limit.per == Per::node ? per_node : total;
+        const Bytes most = Bytes::mib(request.size.scaled(limit.size, now).count() / Bytes::mib(1).count());
+        if (now > Bytes() && (!lowest || most < lowest->size)) lowest = Ceiling{most, limit.source};
+    }
+    return lowest;
+}
+
+} // namespace oomwhy

@@ -1,0 +1,37 @@
+// How much a job needs, from the evidence of its kill, and the request that would give it that.
+#pragma once
+
+#include "diagnosis/finding.h"
+
+namespace oomwhy {
+
+enum class Basis { allocation, workers, growth, guess };
+constexpr Names<Basis, 4> basis_names = {{"allocation", "workers", "growth", "guess"}};
+
+struct Estimate {
+    Basis basis = Basis::guess;
+    Bytes need; // On this node, with a margin. Always more than was reached.
+};
+
+// `reached` has just proved too little. `time_left` is until the job's time limit, if it has one.
+Estimate estimate_need(Bytes reached, const FullLimit& limit, const std::optional<Victim>& victim,
+                       std::optional<std::chrono::seconds> time_left);
+
+// Whether one of these processes is far above the others, which are not on their way to its size.
+bool is_imbalanced(const ProcessGroup& group, const std::optional<Victim>& victim);
+
+// The least figure that people type, such as 230M, 850M, 2800M or 34G, that holds `size`: at most 10% more.
+Bytes round_up_request(Bytes size);
+
+// The most that the job can ask for with one option.
+struct Ceiling {
+    Bytes size;
+    std::optional<RequestLimit::Source> source;
+};
+constexpr Names<RequestLimit::Source, 6> ceiling_names = {
+    {"MaxMemPerNode", "MaxMemPerCPU", "node", "qos", "association", "job"}};
+
+// `request` gave the job `share` on this node. Nothing if the site's limits are not known.
+std::optional<Ceiling> find_ceiling(const MemoryRequest& request, Bytes share, const JobRecord& job);
+
+} // namespace oomwhy

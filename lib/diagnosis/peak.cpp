@@ -1,0 +1,26 @@
+#include "diagnosis/peak.h"
+
+#include "diagnosis/next_size.h"
+
+#include <algorithm>
+
+namespace oomwhy {
+
+std::optional<Bytes> estimate_peak(const PeakEvidence& evidence) {
+    // A task's figure starts from the size of the slurmstepd that forked it.
+    constexpr Bytes slurmstepd_size = Bytes::mib(32);
+    if (evidence.kernel_peak && evidence.most_cache <= evidence.kernel_peak->percent(10)) {
+        // Or files were written and deleted between samples, which errs on the safe side.
+        return *evidence.kernel_peak - evidence.most_cache;
+    }
+    if (!evidence.sampled) return std::nullopt;
+    const Bytes process = evidence.largest_process > slurmstepd_size ? *evidence.largest_process : Bytes();
+    return std::min(std::max(*evidence.sampled, process), evidence.kernel_peak.value_or(Bytes::unlimited()));
+}
+
+Bytes request_for_peak(Bytes peak) {
+    constexpr Bytes code_and_slurmstepd = Bytes::mib(30);
+    return round_up_request(peak.percent(125) + code_and_slurmstepd);
+}
+
+} // namespace oomwhy

@@ -1,0 +1,20 @@
+// How much a step that ended well has needed.
+#pragma once
+
+#include "base/bytes.h"
+
+namespace oomwhy {
+
+struct PeakEvidence {
+    std::optional<Bytes> sampled;         // The largest sample of what it needed.
+    Bytes most_cache;                     // The largest sample of file cache and the kernel's caches.
+    std::optional<Bytes> kernel_peak;     // Exact, but with those caches.
+    std::optional<Bytes> largest_process; // Exact, but of one process.
+};
+
+// Without file cache. A spike of several processes between two samples can be missed, beside much cache.
+std::optional<Bytes> estimate_peak(const PeakEvidence& evidence);
+// With a margin, since a request that is too low costs a run.
+Bytes request_for_peak(Bytes peak);
+
+} // namespace oomwhy

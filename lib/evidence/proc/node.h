@@ -1,0 +1,27 @@
+// The node as a whole, in totals that tell nothing of any one user.
+#pragma once
+
+#include "base/bytes.h"
+#include "base/reading.h"
+
+#include <sys/types.h>
+
+namespace oomwhy {
+
+struct NodeMemory {
+    Bytes total, processes, shared, kernel;
+};
+
+// /proc/meminfo: "MemTotal:        2014484 kB\n..."
+std::optional<NodeMemory> parse_meminfo(std::string_view text);
+std::optional<NodeMemory> read_node_memory();
+
+struct FullTmpfs {
+    std::string directory;
+    Bytes size;
+};
+
+// A tmpfs with no space left, to whose top directory the user may write.
+std::optional<FullTmpfs> find_full_tmpfs(std::string_view mountinfo, uid_t user);
+
+} // namespace oomwhy

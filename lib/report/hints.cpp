@@ -1,0 +1,133 @@
+#include "report/hints.h"
+
+#include "base/format.h"
+#include "report/phrases.h"
+
+namespace oomwhy {
+namespace {
+
+std::optional<Victim> victim_of(const Finding& finding) {
+    const auto* kill = std::get_if<Kill>(&finding);
+    return kill != nullptr ? kill->victim : std::nullopt;
+}
+
+std::string option_of(const Advice& advice) {
+    return format("--{}", request_options.of(advice.option.value_or(MemoryRequest::Per::node)));
+}
+
+std::string basis_phrase(const Explanation& explanation) {
+    if (!explanation.advice.basis) return {};
+    const auto victim = victim_of(explanation.finding);
+    switch (*explanation.advice.basis) {
+    case Basis::allocation:
+        if (!victim || !victim->still_to_touch) return " (an estimate from the allocation that it was filling)";
+        return format(" (an estimate: it had allocated about {} more than it had filled)",
+                      rounded_size(parse_slurm_size(slurm_size(*victim->still_to_touch)).value_or(Bytes())));
+    case Basis::workers: return " (an estimate: its workers had not all grown yet)";
+    case Basis::growth: return " (an estimate from its growth and its time limit)";
+    case Basis::guess: break;
+    }
+    return " (a guess: nothing shows how much it needs)";
+}
+
+std::string ceiling_phrase(const Ceiling& ceiling) {
+    constexpr Names<RequestLimit::Source, 6> owners = {{"MaxMemPerNode", "MaxMemPerCPU", "the partition's largest node",
+                                                        "the QOS", "your association", "the job's own allocation"}};
+    return format("the most that {} allows", ceiling.source ? owners.of(*ceiling.source) : "the site");
+}
+
+const char* beyond_ceiling(const Ceiling& ceiling) {
+    if (ceiling.source == RequestLimit::Source::job) return "give the job more too";
+    if (ceiling.source == RequestLimit::Source::max_mem_per_cpu)
+        return "ask for more CPUs, or make the problem smaller";
+    const bool is_per_node = ceiling.source == RequestLimit::Source::max_mem_per_node ||
+                             ceiling.source == RequestLimit::Source::largest_node;
+    return is_per_node ? "use more nodes or another partition, or make the problem smaller"
+                       : "make the problem smaller, or ask the administrators for more";
+}
+
+std::string more_memory_phrase(const Explanation& explanation) {
+    const Advice& advice = explanation.advice;
+    if (advice.has_whole_node) return "use more nodes or a larger one: the job has all of this node's memory";
+    if (!advice.next_size && advice.ceiling) {
+        return format("{}: it already has {}", beyond_ceiling(*advice.ceiling), ceiling_phrase(*advice.ceiling));
+    }
+    if (!advice.next_size) return advice.step ? "raise the step's limit" : "ask for more memory";
+    std::string request =
+        format("try {}{}={}", advice.step ? "srun " : "", option_of(advice), slurm_size(*advice.next_size));
+    if (!advice.ceiling) return request + basis_phrase(explanation);
+    return format("{} ({}, which may be too little: then {})", request, ceiling_phrase(*advice.ceiling),
+                  beyond_ceiling(*advice.ceiling));
+}
+
+std::string plain_shortage_phrase(const Explanation& explanation) {
+    std::string more = more_memory_phrase(explanation);
+    const auto& trend = full_limit_of(explanation.finding)->trend;
+    if (trend && trend->shape == Trend::Shape::steady)
+        return "if that is a leak, more memory only puts off the end; if not, " + more;
+    return explanation.advice.has_whole_node ? more : "it needs more than this: " + more;
+}
+
+} // namespace
+
+std::string hint_text(const Explanation& explanation) {
+    const Advice& advice = explanation.advice;
+    const std::string more = more_memory_phrase(explanation);
+    const std::string no_cure = format("a larger {} will not cure this", option_of(advice));
+    switch (advice.hint) {
+    case Hint::none: break;
+    case Hint::more_memory: return plain_shortage_phrase(explanation);
+    case Hint::fewer_processes: return "run fewer at once, or " + more;
+    case Hint::files_in_memory:
+        return "shared memory and files in /dev/shm or a tmpfs count as memory, and can outlive the job: "
+               "delete them, use a disk, or " +
+               more;
+    case Hint::kernel_memory:
+        return "the kernel's memory for sockets, pipes, page tables and files counts too: use fewer of them, or " +
+               more;
+    case Hint::slow_writes: return "writes outran the file system: sync more often, or " + more;
+    case Hint::other_steps: {
+        const auto& held = full_limit_of(explanation.finding)->other_steps;
+        return format("the job's other steps hold {}: run fewer steps at once, or {}",
+                      held ? rounded_size(*held) : "much of it", more);
+    }
+    case Hint::forgotten_unit:
+        if (!advice.size_without_unit) return more;
+        return format("a size with no unit is in MiB: did you mean {}={}? If not, {}", option_of(advice),
+                      slurm_size(*advice.size_without_unit * 1024), more);
+    case Hint::nested_limit: return "raise the limit of that cgroup (a container's?): " + no_cure;
+    case Hint::tell_administrators:
+        return cause_of(explanation.finding) == Cause::node_memory
+                   ? "show this message to the administrators"
+                   : "this job's request did not set that limit: show this message to the administrators";
+    case Hint::resubmit: return no_cure + ": resubmit, and show this message to the administrators";
+    case Hint::node_too_small:
+        return no_cure + ": the job had nearly all of the node, so it will fail alike on any node of this size; "
+                         "use a larger one, and show this message to the administrators";
+    case Hint::ask_for_what_it_uses: return "the job used more than it asked for: " + more;
+    case Hint::memory_binding: return "if this job binds its memory (--mem-bind, numactl), bind it to more NUMA nodes";
+    }
+    return {};
+}
+
+std::string default_request_text(const Advice& advice) {
+    if (!advice.request_is_default) return {};
+    return format("none reached Slurm, so this is the site's default{}{}",
+                  advice.is_script ? "; #SBATCH lines after a script's first command are ignored" : "",
+                  advice.is_exclusive ? "; --exclusive does not grant the node's memory" : "");
+}
+
+std::string self_sizing_text(const Explanation& explanation) {
+    const auto& largest = full_limit_of(explanation.finding)->largest;
+    if (const auto cpus = explanation.advice.too_few_cpus; cpus && !largest.empty()) {
+        return format(
+            "{} processes on {} CPU{}: if a pool sizes itself by the node, use `nproc` and `oomwhy limit --per-cpu`",
+            largest.front().count, *cpus, *cpus == 1 ? "" : "s");
+    }
+    const auto victim = victim_of(explanation.finding);
+    if (!victim || !victim->reserves_heap || !explanation.advice.basis) return {};
+    return "it reserves far more than it uses; if that is a heap (-Xmx), it may grow past the limit: size it with "
+           "`oomwhy limit`";
+}
+
+} // namespace oomwhy

@@ -1,0 +1,15 @@
+// The lines of a report that say what to do. Each is empty where there is nothing to say.
+#pragma once
+
+#include "diagnosis/advice.h"
+
+namespace oomwhy {
+
+// "it needs more than this: try --mem=200M (a guess: twice as much)"
+std::string hint_text(const Explanation& explanation);
+// Why the job has the site's default.
+std::string default_request_text(const Advice& advice);
+// Where a program is likely to size itself, and so to fail alike with more memory.
+std::string self_sizing_text(const Explanation& explanation);
+
+} // namespace oomwhy

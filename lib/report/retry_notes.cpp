@@ -1,0 +1,70 @@
+#include "report/retry_notes.h"
+
+#include "base/format.h"
+#include "report/escape.h"
+#include "report/phrases.h"
+
+#include <algorithm>
+
+namespace oomwhy {
+namespace {
+
+constexpr Names<Refusal, 12> reasons = {{
+    "this site has turned retries off",
+    "it has had all of its retries",
+    "it may not be requeued (--no-requeue, or the site's JobRequeue=0)",
+    "heterogeneous and scrontab jobs are never retried",
+    "it was cancelled, requeued or timed out",
+    "the cause is not certain",
+    "a larger request would not cure this cause",
+    "it already has the most memory that it can get",
+    "the site's limits could not be read",
+    "it would fail alike, and no other node can serve",
+    "slurmctld did not do it",
+    "the site refuses the larger request",
+}};
+
+std::string in_brackets(const std::optional<Failure>& problem) {
+    return problem ? format(" ({})", printable(problem->reason, 120)) : "";
+}
+
+} // namespace
+
+std::string requeue_note(const StepIdentity& where, const RetryPlan& plan, const std::optional<Failure>& problem) {
+    const std::string change = problem                       ? ", but could not be changed" + in_brackets(problem)
+                               : plan.request                ? " with " + request_phrase(*plan.request)
+                               : !plan.node_to_avoid.empty() ? " on a node other than " + printable(plan.node_to_avoid)
+                                                             : " as it is";
+    return format("oomwhy: {} will run again{}", job_phrase(where), change);
+}
+
+std::string refusal_note(const StepIdentity& where, Refusal refusal, const std::optional<Failure>& problem) {
+    return format("oomwhy: {} is not run again: {}{} [not-retried]", job_phrase(where), reasons.of(refusal),
+                  in_brackets(problem));
+}
+
+std::string unanswered_requeue_note(const StepIdentity& where) {
+    return format("oomwhy: {} may or may not run again: slurmctld has not answered the request", job_phrase(where));
+}
+
+std::string retried_note(const StepIdentity& where, const CommentRecord& record, const JobRecord& job) {
+    const std::string node = printable(record.field("node"));
+    const auto limit = parse_slurm_size(record.field("limit"));
+    const std::string what =
+        record.cause == Cause::job_limit
+            ? format("reached its {}limit on {}", limit ? exact_size(*limit) + " " : "", node)
+            : format("lost a process on {} through no fault of its own ({})", node, cause_codes.of(record.cause));
+    const bool has_moved = std::find(job.nodes.begin(), job.nodes.end(), record.field("node")) == job.nodes.end();
+    const std::string change = record.cause == Cause::job_limit && job.request ? "has " + request_phrase(*job.request)
+                               : has_moved                                     ? "is on another node"
+                                                                               : "is unchanged";
+    return format("oomwhy: run {} of {} {}; this run {} [retried]", record.run() + 1, job_phrase(where), what, change);
+}
+
+std::string unrecorded_retry_note(const StepIdentity& where, const JobRecord& job) {
+    return format(
+        "oomwhy: this is run {} of {}{}; with no record in its comment, the reason is only in slurmd's log [retried]",
+        job.restarts + 1, job_phrase(where), job.request ? ", with " + request_phrase(*job.request) : "");
+}
+
+} // namespace oomwhy

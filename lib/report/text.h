@@ -1,0 +1,18 @@
+// A report, as the job's owner reads it.
+#pragma once
+
+#include "diagnosis/advice.h"
+
+namespace oomwhy {
+
+struct ReportStyle {
+    std::string help_url;
+    bool utf8 = false; // Whether the history may be drawn with block characters.
+};
+
+// One line, which ends with the code. For a failure that is no kill or stall, it is the whole report.
+std::string headline(const Explanation& explanation);
+// Under 1 KB, which srun passes on in one piece. Lines are joined by newlines, with none at the end.
+std::string report_text(const Explanation& explanation, const ReportStyle& style = {});
+
+} // namespace oomwhy

@@ -1,0 +1,182 @@
+// The next size, its ceiling, and the history behind it. replay_test.cpp has them on real kills.
+#include "diagnosis/peak.h"
+#include "report/hints.h"
+#include "report/memory_use.h"
+#include "support.h"
+
+#include <random>
+
+using namespace oomwhy;
+using namespace oomwhy::test;
+using namespace std::chrono_literals;
+using Per = MemoryRequest::Per;
+using Source = RequestLimit::Source;
+
+namespace {
+
+// A kill at the job's limit, which tests change before they ask for its advice.
+struct AdviceCase {
+    explicit AdviceCase(std::uint64_t limit_mib) : allocation(allocation_of(limit_mib)) {
+        kill.verdict = {Cause::job_limit};
+        kill.limit.size = mib(limit_mib);
+        kill.victim = Victim{"a", 1, mib(limit_mib)};
+    }
+    JobRecord& job() { return *allocation.controller; }
+    Advice advice() const {
+        StepMemory memory;
+        memory.job.limit = *kill.limit.size;
+        return advise(kill, memory, {}, allocation);
+    }
+    std::string hint() const { return hint_text({{}, kill, advice()}); }
+
+    Allocation allocation;
+    Kill kill;
+};
+
+template <typename Size> Trend trend_of(std::chrono::seconds end, Size size_at) {
+    History history;
+    for (auto time = 0s; time < end; time += std::clamp(time / 20, 1s, 30s))
+        history.add(time, mib(size_at(time.count())));
+    return history.trend(end, mib(1000), mib(1000)).value();
+}
+
+// Each sample is resident and writable MiB, beside 50 MiB of libraries.
+std::optional<Bytes> still_to_touch(std::initializer_list<std::pair<std::uint64_t, std::uint64_t>> samples) {
+    std::optional<ProcessGrowth> growth;
+    for (const auto& [resident, writable] : samples) {
+        const ProcessSize size = {mib(writable + 50), mib(resident), mib(writable)};
+        growth ? growth->add(size) : static_cast<void>(growth.emplace(size));
+    }
+    return growth->still_to_touch();
+}
+
+} // namespace
+
+TEST_CASE("the hint follows what filled the limit, in the job's own option") {
+    AdviceCase one(8192);
+    CHECK(one.hint() == "it needs more than this: try --mem=16G (a guess: nothing shows how much it needs)");
+    one.job().request = MemoryRequest{Per::gpu, mib(4096)};
+    one.kill.limit.in_use = InUse{{mib(100), Bytes(), mib(8000), {}, {}}, {}, false};
+    CHECK(starts_with(one.hint(), "writes outran the file system: sync more often, or try --mem-per-gpu=8G "));
+    one.job().request = MemoryRequest{};
+    one.kill.limit.in_use.reset();
+    CHECK(one.hint() == "use more nodes or a larger one: the job has all of this node's memory");
+    one.kill.limit.size = mib(4096);
+    CHECK(one.hint() == "this job's request did not set that limit: show this message to the administrators");
+}
+
+TEST_CASE("an allocation is told from address space that is never touched") {
+    CHECK(still_to_touch({{20, 120}, {20, 120}, {200, 920}}) == mib(620));    // Threads' stacks, then an array.
+    CHECK(still_to_touch({{20, 120}, {100, 920}, {200, 920}}) == mib(620));   // The same, seen half-way.
+    CHECK(still_to_touch({{50, 800}, {200, 800}}) == mib(600));               // Allocated before the first sample.
+    CHECK(still_to_touch({{20, 800}, {20, 800}, {200, 800}}) == mib(600));    // Allocated long before its use.
+    CHECK(still_to_touch({{20, 1020}, {100, 1100}, {200, 1200}}) == Bytes()); // A leak beside a gibibyte of stacks.
+    CHECK(still_to_touch({{20, 1020}, {190, 1195}, {200, 1200}}) <= mib(5));  // The same, in uneven pieces.
+    CHECK(still_to_touch({{200, 900}, {200, 900}, {200, 900}}) == Bytes());   // Another process was growing.
+    CHECK(still_to_touch({{20, 900}, {200, 900}, {200, 900}}) == mib(700));   // Sampled at the limit.
+    CHECK(!still_to_touch({{195, 900}, {200, 900}}));
+}
+
+TEST_CASE("workers that have not all grown, and one that is far above the others") {
+    AdviceCase pool(150);
+    pool.kill.victim = Victim{"a", 1, mib(20), mib(23)};
+    pool.kill.limit.largest = {{"a", 16, mib(148), mib(20), mib(19), mib(300)}};
+    pool.allocation.cpu_count = 1;
+    CHECK(pool.advice().basis == Basis::workers);
+    CHECK(pool.advice().next_size == mib(400));
+    CHECK(starts_with(self_sizing_text({{}, pool.kill, pool.advice()}), "16 processes on 1 CPU: "));
+
+    AdviceCase ranks(200);
+    ranks.kill.victim = Victim{"a", 1, mib(154), mib(354)};
+    ranks.kill.limit.largest = {{"a", 4, mib(193), mib(154), mib(13), mib(354 + 3 * 213)}};
+    CHECK(ranks.advice().basis == Basis::guess);
+    CHECK(largest_text(ranks.kill.limit, ranks.kill.victim) ==
+          "one \"a\" of 154 MiB, far above the other 3, of up to 13 MiB");
+    ranks.kill.limit.largest[0].address_space = mib(4 * std::uint64_t{354}); // They are only behind.
+    CHECK(ranks.advice().basis == Basis::workers);
+}
+
+TEST_CASE("a history tells a leak from a jump, over seconds or days") {
+    const std::chrono::seconds end = GENERATE(40s, 4800s, 500'000s);
+    const auto length = static_cast<std::uint64_t>(end.count());
+    const Trend leak = trend_of(end, [=](auto time) { return 200 + 800 * static_cast<std::uint64_t>(time) / length; });
+    CHECK(leak.shape == Trend::Shape::steady);
+    CHECK(Bytes(length).scaled(leak.growth_per_minute, mib(800)).count() >= 54);
+    CHECK(Bytes(length).scaled(leak.growth_per_minute, mib(800)).count() <= 66);
+    const Trend jump = trend_of(end, [](auto /*time*/) { return 150U; });
+    CHECK((jump.shape == Trend::Shape::jump && jump.jump_time <= 30s && jump.level.count() / mib(1).count() >= 149));
+    CHECK(!trend_of(end, [=](auto time) { return static_cast<std::uint64_t>(time) < length / 2 ? 100U : 950U; }).shape);
+    CHECK(!trend_of(end, [](auto /*time*/) { return 950U; }).shape);
+
+    FullLimit limit;
+    limit.size = mib(1000);
+    limit.trend = jump;
+    CHECK(
+        starts_with(history_text(limit, false), "|___________________^|  stayed near 150 MiB, then reached the limit"));
+    CHECK(contains(history_text(limit, true), "\u2582\u2588|"));
+}
+
+TEST_CASE("steady growth is followed to the time limit, within reason") {
+    AdviceCase leak(1000);
+    leak.kill.limit.trend = trend_of(1000s, [](auto time) { return static_cast<std::uint64_t>(time); });
+    CHECK(leak.advice().basis == Basis::guess);
+    leak.job().time_limit = 10min;
+    CHECK((leak.advice().basis == Basis::growth && leak.advice().next_size == mib(1900)));
+    leak.job().time_limit = 48h;
+    CHECK(leak.advice().next_size == Bytes::gib(3));
+    CHECK(starts_with(leak.hint(), "if that is a leak, more memory only puts off the end; if not, try --mem=3G"));
+}
+
+TEST_CASE("each kind of ceiling is turned into the job's own option") {
+    AdviceCase job(400); // On each of two nodes, with four CPUs each.
+    job.job() = JobRecord{mib(800), 2, MemoryRequest{Per::cpu, mib(100)}, "", 0};
+    job.job().cpu_count = 8;
+    const auto next_under = [&](RequestLimit limit) {
+        job.job().site_limits = SiteLimits{{limit}, true};
+        return job.advice().next_size;
+    };
+    CHECK(next_under({Source::max_mem_per_cpu, RequestLimit::Per::cpu, mib(130)}) == mib(130));
+    CHECK(next_under({Source::max_mem_per_node, RequestLimit::Per::node, mib(603)}) == mib(150));
+    CHECK(next_under({Source::qos, RequestLimit::Per::job, mib(1000)}) == mib(125));
+    CHECK(!next_under({Source::largest_node, RequestLimit::Per::node, mib(400)}));
+    CHECK(contains(job.hint(), "it already has the most that the partition's largest node allows"));
+}
+
+TEST_CASE("the next size is above the failed request, never above the ceiling, and finely rounded") {
+    std::mt19937_64 random(1); // A failure must repeat.
+    const auto any_size = [&random] { return mib(1 + random() % (1ULL << (random() % 22))); };
+    for (int round = 0; round < 5000; ++round) {
+        const Bytes size = any_size();
+        REQUIRE((round_up_request(size) >= size && round_up_request(size) <= size.percent(110)));
+
+        AdviceCase one(size.count() / mib(1).count());
+        one.allocation.node_ram = Failure{};
+        const Bytes ceiling = any_size();
+        one.job().site_limits = SiteLimits{{{Source::qos, RequestLimit::Per::job, ceiling}}, true};
+        one.job().time_limit = std::chrono::minutes(random() % 10'000);
+        one.kill.victim = Victim{"a", 1, any_size(), any_size(), any_size(), random() % 2 == 0};
+        if (random() % 2 == 0)
+            one.kill.limit.largest = {{"a", random() % 100, any_size(), any_size(), any_size(), any_size()}};
+        if (random() % 2 == 0) one.kill.limit.trend = Trend{Trend::Shape::steady, {}, {}, any_size(), {}, {}};
+        const auto next = one.advice().next_size;
+        REQUIRE(next.has_value() == (ceiling > size));
+        REQUIRE((!next || (*next > size && *next <= ceiling)));
+    }
+}
+
+TEST_CASE("a default and a forgotten unit are named") {
+    AdviceCase job(4);
+    CHECK(starts_with(job.hint(), "a size with no unit is in MiB: did you mean --mem=4G? If not, try --mem=8M"));
+    job.job().request = MemoryRequest{Per::cpu, mib(4)};
+    job.job().request_is_default = true;
+    job.job().cpu_count = 1;
+    CHECK(starts_with(job.hint(), "it needs more than this: try --mem=8M"));
+    CHECK(contains(default_request_text(job.advice()), "#SBATCH lines after a script's first command are ignored"));
+}
+
+TEST_CASE("a healthy step's peak leaves out file cache, and misses no spike that can be known") {
+    CHECK(estimate_peak({mib(3), mib(390), mib(399), mib(9)}) == mib(3));
+    CHECK(estimate_peak({mib(3), mib(390), mib(399), mib(200)}) == mib(200));
+    CHECK(estimate_peak({mib(3), Bytes(), mib(300), mib(40)}) == mib(300));
+    CHECK(!estimate_peak({}));
+}
