@@ -9,6 +9,7 @@ pytest.register_assert_rewrite("jobs")
 from harness import host  # noqa: E402
 from harness.cluster import Cluster  # noqa: E402
 from harness.platforms import DEFAULT, PLATFORMS  # noqa: E402
+from harness.results import add_result, read_results  # noqa: E402
 from jobs import Site, oom_summary, victims_in  # noqa: E402
 
 
@@ -18,6 +19,25 @@ def pytest_addoption(parser):
     parser.addoption("--applications", action="store_true", help="use the image with real programs, and test them")
     parser.addoption("--source", type=Path, default=host.SOURCE,
                      help="install this checkout instead, to reproduce a fault of an earlier release")
+    parser.addoption("--resume", type=Path, help="keep results in this file, and leave out the tests that have passed")
+
+
+class Recorder:
+    def __init__(self, path):
+        self.path, self.reports = path, []
+
+    def pytest_runtest_logreport(self, report):
+        self.reports.append(report)
+        if report.when == "teardown":  # Which has checks of its own.
+            outcomes = {one.outcome for one in self.reports}
+            outcome = next(worst for worst in ("failed", "skipped", "passed") if worst in outcomes)
+            add_result(self.path, report.nodeid, outcome, sum(one.duration for one in self.reports))
+            self.reports.clear()
+
+
+def pytest_configure(config):
+    if config.getoption("resume"):
+        config.pluginmanager.register(Recorder(config.getoption("resume")))
 
 
 def pytest_runtest_logreport(report):
@@ -30,8 +50,15 @@ def marked(item, name):
     return (marker.args, marker.kwargs) if marker else ((), {})
 
 
+def configuration_of(item):
+    return str(sorted((key, value) for key, value in marked(item, "config")[1].items() if value != {}))[1:-1]
+
+
 def pytest_collection_modifyitems(config, items):
     platform = PLATFORMS[config.getoption("platform")]
+    if config.getoption("resume"):
+        done = read_results(config.getoption("resume"))
+        items[:] = [item for item in items if done.get(item.nodeid, ("failed",))[0] == "failed"]
     for item in items:
         if item.get_closest_marker("applications") and not config.getoption("applications"):
             item.add_marker(pytest.mark.skip(reason="it needs the image with real programs: --applications"))
@@ -39,8 +66,7 @@ def pytest_collection_modifyitems(config, items):
             if not only.args[0](platform):
                 item.add_marker(pytest.mark.skip(reason=only.args[1]))
     # Booting and restarting Slurm are slow, so tests that need the same are kept together.
-    items.sort(key=lambda item: (marked(item, "boot")[0], str(sorted(marked(item, "config")[1].items())) != "[]",
-                                 str(marked(item, "config")[1])))
+    items.sort(key=lambda item: (marked(item, "boot")[0], configuration_of(item)))
 
 
 @pytest.fixture(scope="session")
@@ -59,7 +85,9 @@ def site(cluster, request):
     if boot:
         cluster.guest.stop()
         cluster.up(*boot)
-    cluster.configure(**marked(request.node, "config")[1])
+    config = marked(request.node, "config")[1]
+    if config.get("slurm", {}) is not None:  # With None, the test configures Slurm itself.
+        cluster.configure(**config)
     cluster.set_plugstack()
     site = Site(cluster)
     site.root("dmesg -SC; rm -f ~demo/gate*; mkfifo -m 666 ~demo/gate")

@@ -1,4 +1,5 @@
 """Runs jobs on the test cluster, and gathers what the user, sacct, slurmd's log and the kernel say of them."""
+import contextlib
 import functools
 import re
 import shlex
@@ -21,7 +22,7 @@ def wait_for(what, probe, seconds=60):
     deadline = time.monotonic() + seconds
     while not (found := probe()):
         assert time.monotonic() < deadline, f"{what} did not happen in {seconds} s"
-        time.sleep(0.5)
+        time.sleep(0.3)
     return found
 
 
@@ -32,6 +33,11 @@ def victims_in(kernel_log):
 def oom_summary(kernel_log):
     """Who asked for memory, and who died for it."""
     return " / ".join(re.findall(r"\S+ invoked oom-killer|Killed process \d+ \S+", kernel_log))
+
+
+def fields_of(comment):
+    """The keys and values of a comment's last record."""
+    return dict(re.findall(r"(\w+)=(\S+)", comment.rpartition("[oomwhy ")[2]))
 
 
 class Job:
@@ -66,6 +72,16 @@ class Job:
     @property
     def live_comment(self):
         return self.site.root(f"squeue -h -t all -j {self.id} -o %k").rstrip("\n").replace("(null)", "")
+
+    @property
+    def record(self):
+        return fields_of(self.comment)
+
+    @property
+    def hinted(self):
+        """The request that the report advises, as ("mem", 150) for --mem=150M."""
+        option, count, unit = re.search(r"hint: .*try (?:srun )?--([a-z-]+)=(\d+)([MG])", self.report).groups()
+        return option, int(count) * (1024 if unit == "G" else 1)
 
     def wait_for_output(self, text, seconds=60):
         wait_for(f"{text!r} in the output", lambda: text in self.output, seconds)
@@ -102,6 +118,9 @@ class Job:
         return next(iter(self.rows.values()))[1]
 
     def assert_silent(self):
+        # Slurm logs nothing of a plugin that loads, so the same line is asked for an option that only oomwhy has.
+        assert "--oomwhy" in self.site.user("srun --help").stdout, "the plugin is not loaded"
+        assert "spank" not in self.log and "goes on without it" not in self.log
         assert self.comment == ""
         assert self.lines == []
 
@@ -139,9 +158,11 @@ class Site:
         return Job(self, name)
 
     def sbatch(self, arguments, script, user="demo"):
+        return self.sbatch_file(arguments, f"--wrap {shlex.quote(script)}", user)
+
+    def sbatch_file(self, arguments, file, user="demo"):
         name = uuid.uuid4().hex[:12]
-        self.guest.check(f"sbatch -J {name} -o {name}.out --open-mode=append {arguments} --wrap {shlex.quote(script)}",
-                         user=user)
+        self.guest.check(f"sbatch -J {name} -o {name}.out --open-mode=append {arguments} {file}", user=user)
         return Job(self, name)
 
     def sbatch_and_keep_still(self, arguments, command, then="true"):
@@ -199,6 +220,25 @@ class Site:
         self.afterwards("systemctl stop reader")
         self.guest.write("/tmp/reader.py", STATISTICS_READER)
         self.root("systemd-run --quiet --collect --unit reader python3 /tmp/reader.py")
+
+    @contextlib.contextmanager
+    def stock(self):
+        """Slurm without the plugin."""
+        kept = self.root("cat /etc/slurm/plugstack.conf; : >/etc/slurm/plugstack.conf")
+        try:
+            yield
+        finally:
+            self.guest.write("/etc/slurm/plugstack.conf", kept)
+
+    def configure_gpus(self, slurm):
+        self.afterwards("rm /etc/slurm/gres.conf")
+        self.guest.write("/etc/slurm/gres.conf", "".join(f"NodeName=n{n} Name=gpu File=/dev/tty{n}\n" for n in (1, 2)))
+        self.cluster.configure({**slurm, "GresTypes": "gpu"}, node="Sockets=1 CoresPerSocket=8 RealMemory=8000 Gres=gpu:1")
+
+    def start_now(self, job):
+        """Spares a requeued job the two minutes that Slurm has it wait."""
+        wait_for("the requeue", lambda: self.root(f"squeue -h -j {job.id} -o %T") == "PENDING\n")
+        self.root(f"sleep 2; scontrol update job {job.id} StartTime=now")
 
     def hide_kernel_log(self):
         self.afterwards("mv /dev/kmsg.hidden /dev/kmsg")

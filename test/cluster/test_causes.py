@@ -34,20 +34,25 @@ def assert_blames_80_mib_of_files(job):
     assert re.search(r" shmem=(7[6-9]|80)M ", job.comment)
 
 
+@pytest.mark.core
 def test_tmpfs(site):
     assert_blames_80_mib_of_files(run_beside_80_mib_of_files(site))
 
 
 @pytest.mark.only(lambda platform: platform.has_lagging_statistics, "only Linux 7.2 has shown statistics this old")
-@pytest.mark.parametrize("run", range(6))
-def test_tmpfs_while_the_statistics_lag(site, run):
+def test_tmpfs_while_the_statistics_lag(site):
     site.read_statistics_without_pause()
-    job = run_beside_80_mib_of_files(site)
-    if "in use:" in job.report:
-        assert_blames_80_mib_of_files(job)
-    else:  # The step's lagged too.
-        assert int(re.search(r"shmem (\d+)", site.kernel_log)[1]) < 76 << 20
+    for _ in range(30):
+        site.root("dmesg -SC")
+        job = run_beside_80_mib_of_files(site)
         job.assert_explained("job-limit")
+        if int(re.search(r"shmem (\d+)", site.kernel_log)[1]) < 60 << 20:
+            break
+    else:
+        pytest.skip("the kernel's statistics never lagged in 30 kills")
+    # The lagging figure is not repeated: there is a later one, or none if the step's lagged too.
+    assert re.findall(r"in use: .*", job.report) in ([], *([f"in use:  {mib} MiB of files kept in memory, after the kill"]
+                                                           for mib in range(76, 81)))
 
 
 @pytest.mark.victims("parent", "worker")
@@ -66,6 +71,7 @@ def test_sibling(site):
     assert "incomplete" not in job.report
 
 
+@pytest.mark.core
 def test_second_node(site):
     job = site.srun("-N2 --mem=100M sh -c '[ $SLURM_NODEID = 0 ] || exec hog 200'")
     job.assert_explained("job-limit", "on n2", "100 MiB, as allocated (AllocTRES mem=200M over 2 nodes)")
@@ -76,10 +82,11 @@ def test_uneven_nodes(site):
     job = site.srun("-N2 -n3 --mem-per-cpu=50M sh -c '[ $SLURM_LOCALID != 0 ] || exec hog 300'")
     assert dict(re.findall(r"on (n\d): job \d+ reached its (\d+) MiB", job.report)) == {"n1": "100", "n2": "50"}
     assert job.report.count("not checked" if site.platform.slurm == "20.11" else "as allocated") == 2
-    assert job.report.count("try --mem-per-cpu=80M") == 2
+    assert job.report.count("try --mem-per-cpu=") == 2
     assert "mismatch" not in job.log and job.comment.count("[oomwhy job-limit]") == 1
 
 
+@pytest.mark.core
 def test_parent(site):
     neighbour = site.sbatch("-w n1 --mem=100M", "hog 40 999 secret", user="other")
     wait_for("the neighbour", lambda: site.guest.run("pgrep -x secret").stdout)
@@ -91,6 +98,7 @@ def test_parent(site):
     assert neighbour.live_comment == ""
 
 
+@pytest.mark.core
 def test_nested(site):
     job = site.sbatch("--mem=200M", f"{GATE}; hog 100")
     pid, _, step = site.at_gate()
@@ -99,6 +107,7 @@ def test_nested(site):
     job.assert_explained("nested-limit", "50 MiB", "a larger --mem will not cure this")
 
 
+@pytest.mark.core
 def test_numa(site):
     job = site.srun("--mem=500M numactl --membind=1 hog 300")
     site.assert_kernel_blamed("MEMORY_POLICY")
@@ -123,7 +132,8 @@ def test_site_setting(site):
 
 def test_min_ram_space(site):
     job = site.srun("--mem=10M hog 80")
-    job.assert_explained("job-limit", "30 MiB: 10 MiB allocated and raised to MinRAMSpace=30M", "try --mem=50M")
+    job.assert_explained("job-limit", "30 MiB: 10 MiB allocated and raised to MinRAMSpace=30M", "did you mean --mem=10G?")
+    assert 80 < job.hinted[1] <= 120
     assert "mismatch" not in job.log
 
 
@@ -170,6 +180,7 @@ def test_stall_when_throttled_but_not_when_streaming(site):
     streaming = site.sbatch("-w n2 --mem=100M", "while :; do dd if=/dev/zero of=f bs=1M count=300 status=none; done")
     job = site.sbatch("-w n1 --mem=100M", "hog 200; sleep 999")
     assert_stalls(site, job)
+    assert "150" not in "".join(job.lines[2:]).replace(job.id, "") and job.hinted == ("mem", 200)
     streaming.cancel().assert_silent()
     # Without the throttle it reaches the hard limit, and the kill replaces the stall.
     for directory in site.limit_directories(site.root("pgrep -x hog").strip()):
@@ -180,6 +191,7 @@ def test_stall_when_throttled_but_not_when_streaming(site):
 
 
 @on_v2
+@pytest.mark.core
 def test_stall_when_thrashing(site):
     makefile = "all: 1.o 2.o 3.o 4.o 5.o 6.o 7.o 8.o\n%.o:\n\tchurn 16 code\n"
     site.guest.write("/home/demo/Makefile", makefile, user="demo")
@@ -198,6 +210,29 @@ def test_ulimit(site):
     site.srun("--mem=1000M hog 100", before="ulimit -v 400000; export MALLOC_ARENA_MAX=1").assert_silent()
 
 
+@pytest.mark.config(slurm={"PropagateResourceLimitsExcept": None})
+def test_data_ulimit(site):
+    failed = site.srun("--mem=1000M hog 600", before="ulimit -d 400000")
+    assert failed.codes == ["low-ulimit"] and "(ulimit -d) of 391 MiB" in failed.report
+
+
+@pytest.mark.config(slurm={"VSizeFactor": "50"})
+def test_vsize_factor(site):
+    failed = site.sbatch("--mem=4000M", "hog 3000").wait()
+    assert failed.codes == ["low-ulimit"] and "(VSizeFactor) of 2000 MiB" in failed.report
+
+
+def test_full_tmpfs_with_no_kill(site):
+    site.afterwards("umount /mnt")
+    site.root("mount -t tmpfs -o size=20M none /mnt")
+    site.guest.write("/tmp/map.py", "import mmap\nwith open('/mnt/f', 'w+b') as f:\n    f.truncate(60 << 20)\n"
+                                    "    mmap.mmap(f.fileno(), 0)[::4096] = bytes(15360)\n")
+    site.srun("sh -c 'kill -BUS $$'").assert_silent()
+    for job in site.srun("--mem=200M python3 /tmp/map.py"), site.sbatch("--mem=200M", "python3 /tmp/map.py; exit $?"):
+        assert (job.comment, job.codes) == ("", ["tmpfs-full"]) and '20 MiB tmpfs "/mnt"' in job.report
+    site.srun("false").assert_silent()
+
+
 def test_ulimit_that_is_not_propagated(site):
     site.srun("--mem=1000M false", before="ulimit -v 400000; export MALLOC_ARENA_MAX=1").assert_silent()
 
@@ -207,18 +242,6 @@ def test_whole_step(site):
     job = site.srun("--oom-kill-step=1 -N1 -n2 --mem=100M sh -c '[ $SLURM_PROCID = 0 ] && exec hog 1 30; exec hog 200'")
     assert "memory.oom.group" in site.kernel_log
     job.assert_explained("job-limit", "in all, 2 processes")
-
-
-@pytest.mark.parametrize("second_run, record", [("true", ""), ("srun --mem=50M hog 80", "[oomwhy step-limit]")])
-def test_requeue(site, second_run, record):
-    job = site.sbatch("--mem=100M --requeue --comment=mine",
-                      f'if [ -z "$SLURM_RESTART_COUNT" ]; then hog 200; sleep 999; else sleep 1; {second_run}; fi')
-    wait_for("the first run's record", lambda: "[oomwhy job-limit]" in job.live_comment)
-    site.root(f"scontrol requeue {job.id}")
-    wait_for("the requeue", lambda: site.root(f"squeue -h -j {job.id} -o %T") == "PENDING\n")
-    site.root(f"sleep 2; scontrol update job {job.id} StartTime=now")
-    assert job.comment[:24] == f"mine {record}".strip()
-    assert ("run=1" in job.comment) == bool(record)
 
 
 @pytest.mark.config(slurm={"SchedulerParameters": "bf_interval=1,batch_sched_delay=0"})
@@ -255,17 +278,17 @@ def test_hostile_name(site, name, shown, reduced):
     site.root("dmesg -SC")
 
 
-@pytest.mark.parametrize("request_, script, code", [
-    ("--mem=100M", "hog 200", "job-limit"),
-    ("--mem=500M", "srun --mem=100M hog 200", "step-limit"),
-    ("--mem=3500M", "hog 3000", "node-memory"),
+@pytest.mark.parametrize("request_, script, code, doubt", [
+    ("--mem=100M", "hog 200", "job-limit", False),
+    ("--mem=500M", "srun --mem=100M hog 200", "step-limit", False),
+    ("--mem=3500M", "hog 3000", "node-memory", True),
 ])
-def test_no_kernel_log(site, request_, script, code):
+def test_no_kernel_log(site, request_, script, code, doubt):
     site.hide_kernel_log()
     job = site.sbatch_and_keep_still(request_, script)
     job.assert_explained(code, "killed:  a process of")
     assert "hog" not in job.report + job.comment
-    assert ("probably" in job.lines[0]) >= (code == "node-memory")
+    assert ("probably" in job.lines[0]) == doubt == (job.record.get("certain") == "no")
 
 
 def test_no_kernel_log_and_a_nested_limit(site):

@@ -7,29 +7,35 @@ def run_plain(site):
     job = site.srun("-w n1 --mem=100M hog 200")
     site.assert_kernel_blamed("MEMCG")
     job.assert_explained("job-limit", f"on n1: job {job.id} reached its 100 MiB memory limit", '"hog"',
-                         "100 MiB, as allocated (AllocTRES mem=100M)", "try --mem=150M")
+                         "100 MiB, as allocated (AllocTRES mem=100M)", "try --mem=")
+    assert 200 < job.hinted[1] <= 300
     assert job.comment.startswith("[oomwhy job-limit] job reached its 100M limit; node=n1 step=0 proc=hog limit=100M")
     return job
 
 
+@pytest.mark.core
 def test_plain_srun(site):
     job = run_plain(site)
     assert job.state == "OUT_OF_MEMORY"
     assert "[job-limit]" in job.log
 
 
+@pytest.mark.core
 def test_plain_sbatch(site):
     job = site.sbatch("-w n2 --mem=100M", "hog 200")
     job.assert_explained("job-limit", "on n2", "100 MiB", '"hog"')
     site.assert_kernel_blamed("MEMCG")
 
 
+@pytest.mark.core
 def test_step(site):
     job = site.sbatch("--mem=500M", "srun --mem=100M hog 200")
-    job.assert_explained("step-limit", "its own 100 MiB", "the job's is 500 MiB", "try srun --mem=150M")
+    job.assert_explained("step-limit", "its own 100 MiB", "the job's is 500 MiB", "try srun --mem=")
+    assert 200 < job.hinted[1] <= 300
     assert site.victims == ["hog"]
 
 
+@pytest.mark.core
 def test_node(site):
     job = site.srun("--mem=3500M hog 3000")
     site.assert_kernel_blamed("NONE")
@@ -38,6 +44,7 @@ def test_node(site):
     assert "within_alloc=yes" in job.comment and "mismatch" not in job.comment
 
 
+@pytest.mark.core
 def test_healthy(site):
     job = site.srun("hostname")
     job.assert_silent()
@@ -53,6 +60,7 @@ def test_no_swap_accounting(site):
     run_plain(site)
 
 
+@pytest.mark.core
 def test_file_cache_is_no_kill(site):
     counter = "memory.events" if site.platform.cgroup == 2 else "memory.max_usage_in_bytes"
     job = site.sbatch("--mem=50M", "dd if=/dev/zero of=f bs=1M count=150; echo $$ >gate.pid; read _ <gate; rm f")
@@ -71,6 +79,7 @@ def test_sigkill_is_no_kill(site):
     job.assert_silent()
 
 
+@pytest.mark.core
 def test_array(site):
     job = site.sbatch("--array=1-3 --mem=100M", "[ $SLURM_ARRAY_TASK_ID != 3 ] || hog 200; sleep 2")
     assert {task: comment[:18] for task, (_, comment) in job.rows.items()} == {

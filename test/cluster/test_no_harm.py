@@ -14,6 +14,7 @@ def hang(site, arguments=""):
     return job
 
 
+@pytest.mark.core
 def test_hang_then_scancel(site):
     hang(site).cancel().assert_explained("job-limit")
 
@@ -38,9 +39,9 @@ def test_contained(site):
     site.srun("--mem=100M sh -c 'oomwhy mark inside; hog 200'").assert_explained("job-limit", 'during:  "inside"')
 
 
-@pytest.mark.parametrize("run", range(8))
+@pytest.mark.parametrize("run", [pytest.param(0, marks=pytest.mark.core), *range(1, 8)])
 def test_storm(site, run):
-    site.afterwards(f"sleep {5 * (run == 7)}")  # Until the kernel logs whole reports again.
+    site.afterwards(f"sleep {5 * (run in (0, 7))}")  # Until the kernel logs whole reports again.
     job = site.srun("--mem=40M sh -c 'for i in $(seq 25); do hog 80; done; echo survived'")
     assert site.victims == ["hog"] * 25, oom_summary(site.kernel_log)
     assert job.result.stdout == "survived\n"
@@ -49,6 +50,7 @@ def test_storm(site, run):
 
 
 @pytest.mark.victims("head", "sh")
+@pytest.mark.core
 def test_full_tmpfs(site):
     # With `exec` no shell is left to kill, so that on 26.05 the kernel would take slurmstepd next.
     for filler in ["head"] * (10 if site.platform.slurm == "22.05" else 2) + ["exec head"] * 2:
@@ -112,7 +114,7 @@ def test_comment_is_written_at_the_end_if_the_controller_has_come_back(site):
         site.open_gate()
         wait_for("the look-up's failure", lambda: "comment was not updated" in job.log)
     finally:
-        site.root("slurm-services controller")
+        site.root("slurm-services controller; squeue")
     site.open_gate()
     job.assert_explained("job-limit")
 
@@ -178,12 +180,12 @@ def test_many_tasks(site):
 
 
 @pytest.mark.config(nodes=12)
-def test_wide(site):
+@pytest.mark.parametrize("script", ["exec hog 80", "hog 80; hog 80; hog 80; exec hog 80"], ids=["once", "growing"])
+def test_wide(site, script):
     site.afterwards("sleep 5")
     site.root("sdiag -r")
     together = "echo >>up.$SLURM_JOB_ID; until [ $(wc -l <up.$SLURM_JOB_ID) = 12 ]; do sleep 1; done"
-    # Two emulated CPUs cannot run twelve kills and answer the first node within the others' wait, so it starts ahead.
-    job = site.srun(f"-N12 --mem=40M sh -c '{together}; [ $SLURM_NODEID = 0 ] || sleep 3; exec hog 80'")
+    job = site.srun(f"-N12 --mem=40M sh -c '{together}; {script}'")
     lookups, updates = site.rpc_counts()
     assert sorted(re.findall(r"out of memory on (\w+):", job.report)) == sorted(f"n{n}" for n in range(1, 13))
     assert 1 <= job.report.count("hint:") <= 6

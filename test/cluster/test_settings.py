@@ -24,6 +24,7 @@ def test_sbatch_and_salloc_pass_options_to_their_steps(site):
     job = site.sbatch("--mem=100M --oomwhy=always", "srun hog 30").wait()
     assert [line.split(" on ")[0] for line in job.lines] == [f"oomwhy: step {job.id}.0", f"oomwhy: step {job.id}.batch"]
     assert "peaked at 3" in job.lines[0] and job.lines[0].endswith("its limit is 100 MiB")
+    assert "peaked at 3" in job.lines[1]  # The batch step speaks for the job.
     assert job.comment == ""
     assert "peaked at" in site.user("salloc --oomwhy=always srun true").stderr
 

@@ -8,13 +8,14 @@ add_compile_options(-O2 -Wall -Wextra -Werror $<$<COMPILE_LANGUAGE:C>:-pedantic>
 find_package(oomwhy REQUIRED)
 
 add_executable(hog hog.cpp)
+add_executable(grow grow.cpp)
 add_executable(churn churn.cpp)
 add_executable(checkpoint ../../examples/checkpoint.c)
 target_link_libraries(checkpoint PRIVATE oomwhy::oomwhy)
 add_executable(library_bench ../bench/library_bench.cpp)
 target_link_libraries(library_bench PRIVATE oomwhy::oomwhy)
 target_include_directories(library_bench PRIVATE ../../lib)
-install(TARGETS hog churn checkpoint library_bench)
+install(TARGETS hog grow churn checkpoint library_bench)
 install(DIRECTORY ../../examples DESTINATION share USE_SOURCE_PERMISSIONS)
 
 foreach(side before after)

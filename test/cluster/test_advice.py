@@ -1,0 +1,183 @@
+"""The hint cures the job, can run, and says what it rests on."""
+import re
+
+import pytest
+from jobs import GATE
+
+VECTOR = "#include <vector>\nint main(int n, char**) { return std::vector<char>(800 << 20, 1)[n] - 1; }"
+JAVA = """public class Fill { public static void main(String[] a) {
+    byte[][] kept = new byte[1200][];
+    for (int i = 0; i < kept.length; i++) java.util.Arrays.fill(kept[i] = new byte[1 << 18], (byte) 1); } }"""
+KERNEL_MEMORY = {
+    "pipes": "import os, fcntl\nwhile True:\n    w = os.pipe()[1]; fcntl.fcntl(w, 1031, 1 << 20); os.write(w, bytes(1 << 20))",
+    "sockets": "import socket\nkept = []\nwhile True:\n    kept.append(socket.socketpair()); kept[-1][0].send(bytes(200000))",
+    "page tables": "import mmap\nm = mmap.mmap(-1, 1 << 37, 0x4022, mmap.PROT_READ)\nm[::2 << 20]",
+}
+
+
+def assert_cured(site, command, start, need, basis=None):
+    """Follows one hint, and returns the job that gave it."""
+    job = site.srun(f"-c1 --mem={start}M {command}")
+    job.assert_explained("job-limit")
+    option, mib = job.hinted
+    assert option == "mem" and mib <= 1.5 * need and basis in (None, job.record["basis"]), job.report
+    again = site.srun(f"-c1 --mem={mib}M {command}")
+    assert (again.result.status, again.lines) == (0, []), job.report
+    return job
+
+
+@pytest.mark.core
+def test_one_allocation(site):
+    assert "(an estimate: it had allocated about " in assert_cured(site, "hog 480", 60, 485, "allocation").report
+
+
+@pytest.mark.applications
+@pytest.mark.victims("python3", "R", "vector")
+@pytest.mark.parametrize("command", ["python3 -c 'import numpy; numpy.ones(10**8)'",
+                                     "Rscript -e 'x <- numeric(1e8)'", "./vector"])
+def test_array_of_800_mib(site, command):
+    site.guest.check("[ -x vector ] || g++ -x c++ -o vector -", user="demo", stdin=VECTOR.encode())
+    assert_cured(site, command, 200, 800, "allocation")
+
+
+@pytest.mark.applications
+@pytest.mark.victims("java")
+def test_jvm_is_not_taken_at_its_address_space(site):
+    site.guest.check("cat >Fill.java; javac Fill.java", user="demo", stdin=JAVA.encode())
+    job = site.srun("--mem=200M java -Xmx1g Fill")
+    job.assert_explained("job-limit", "may grow past the limit", "oomwhy limit")
+    assert 400 <= job.hinted[1] <= 600
+
+
+@pytest.mark.parametrize("program", ["hog", "grow"])
+@pytest.mark.victims("hog", "grow")
+def test_workers(site, program):
+    site.afterwards("sleep 5")
+    script = f"sh -c 'for i in $(seq 16); do {program} 20 6 & p=\"$p $!\"; done; for i in $p; do wait $i || exit; done'"
+    job = assert_cured(site, script, 150, 335)
+    assert re.search(r"sizing:  (1[0-6]|[89]) processes on 1 CPU: .*oomwhy limit --per-cpu", job.report)
+
+
+@pytest.mark.victims("grow")
+def test_no_evidence_is_a_guess_that_says_so(site):
+    job = site.srun("--mem=60M grow 480")
+    job.assert_explained("job-limit", "try --mem=120M (a guess")
+    assert job.record["basis"] == "guess"
+
+
+@pytest.mark.victims("grow")
+def test_fine_rounding(site):
+    site.root("echo always >/sys/kernel/mm/transparent_hugepage/enabled")
+    site.afterwards("echo madvise >/sys/kernel/mm/transparent_hugepage/enabled")
+    assert 2800 <= site.srun("--mem=1400M grow 1500").hinted[1] <= 3080
+
+
+@pytest.mark.config(slurm={"MaxMemPerNode": "120"})
+def test_ceiling(site):
+    job = site.srun("--mem=100M hog 200")
+    job.assert_explained("job-limit", "the most that MaxMemPerNode allows")
+    assert (job.hinted, job.record["ceiling"], job.record["try"]) == (("mem", 120), "120M", "120M")
+    at_ceiling = site.srun("--mem=120M hog 200")
+    at_ceiling.assert_explained("job-limit", "use more nodes")
+    assert "try" not in at_ceiling.record and "--mem" not in at_ceiling.report
+
+
+@pytest.mark.config(slurm={"MaxMemPerCPU": "120"})
+def test_ceiling_for_each_cpu(site):
+    assert site.srun("-c2 --mem-per-cpu=50M hog 400").hinted == ("mem-per-cpu", 120)
+    assert site.srun("-c2 --mem=100M hog 400").hinted == ("mem", 240)
+
+
+@pytest.mark.config(node="Sockets=1 CoresPerSocket=8 RealMemory=300")
+def test_ceiling_of_the_largest_node(site):
+    job = site.srun("--mem=100M hog 400")
+    assert (job.hinted, job.record["ceiling_by"]) == (("mem", 300), "node")
+
+
+@pytest.mark.config(slurm={"DefMemPerCPU": "50"})
+def test_site_default(site):
+    site.guest.write("/home/demo/late.sh", "#!/bin/sh\ntrue\n#SBATCH --mem=500M\nhog 450\n", user="demo")
+    late = site.sbatch_file("", "late.sh")
+    late.assert_explained("job-limit", "site's default", "#SBATCH lines after a script's first command are ignored")
+    assert late.record["request"] == "default" and late.hinted[0] == "mem"
+    site.sbatch_file("--exclusive", "late.sh").assert_explained("job-limit", "--exclusive does not grant")
+    assert "request" not in site.srun("--mem-per-cpu=50M hog 100").record
+
+
+def test_forgotten_unit(site):
+    job = site.srun("--mem=4 hog 50")
+    job.assert_explained("job-limit", "did you mean --mem=4G?")
+    assert job.record["hint"] == "unit"
+
+
+@pytest.mark.victims("python3")
+@pytest.mark.parametrize("kind", KERNEL_MEMORY)
+def test_kernel_memory(site, kind):
+    site.root("sysctl fs.pipe-user-pages-soft=0; cat >/tmp/fill.py", stdin=KERNEL_MEMORY[kind].encode())
+    job = site.srun("--mem=100M python3 /tmp/fill.py", before="ulimit -n $(ulimit -Hn)")
+    job.assert_explained("job-limit")
+    assert re.search(r"in use:  [89]\d MiB of kernel memory", job.report)
+    assert job.record["hint"] == "kernel" and re.fullmatch(r"[89]\dM", job.record["kernel"])
+
+
+@pytest.mark.victims("grow")
+def test_leak_and_jump(site):
+    leak = site.sbatch("-w n1 --mem=60M --time=1", "LANG=C exec grow 200 0 500")
+    jump = site.srun("-w n2 --mem=100M sh -c 'grow 20 999 & sleep 20; exec grow 120'", before="export LANG=C")
+    leak.assert_explained("job-limit", "if that is a leak", "\u2588|  grew steadily")
+    assert 90 <= int(re.search(r"by about (\d+) MiB a minute", leak.report)[1]) <= 125
+    assert (leak.record["shape"], leak.record["basis"], jump.record["shape"]) == ("steady", "growth", "jump")
+    assert re.search(r"history: \|_+\.?\^\|  stayed near 2\d MiB", jump.report)
+
+
+def test_history_off_never_wakes(site):
+    def wakes(arguments):
+        site.cluster.set_plugstack(arguments)
+        job = site.sbatch("", GATE)
+        count = ("cat $(grep -l ^oomwhy /proc/$(ps -o ppid= -p {} | tr -d ' ')/task/*/comm | sed s/comm$/schedstat/) | "
+                 "awk '{{n += $3}} END {{print n}}'").format(site.at_gate()[0])
+        before, after = map(int, site.root(f"{count}; sleep 3; {count}").split())
+        site.open_gate()
+        job.wait()
+        return after - before
+    assert wakes("history=off") == 0 < wakes("")
+
+
+def test_what_held_the_node(site):
+    site.afterwards("ipcrm -a")
+    site.root("echo within_size >/sys/kernel/mm/transparent_hugepage/shmem_enabled")
+    site.afterwards("echo never >/sys/kernel/mm/transparent_hugepage/shmem_enabled")
+    site.guest.check("python3 -c 'import ctypes as c; l = c.CDLL(None); l.shmat.restype = c.c_void_p; n = 1100 << 20; "
+                     "c.memset(l.shmat(l.shmget(0, n, 0o600), None, 0), 1, n)'", user="other")
+    job = site.sbatch_and_keep_still("--mem=1000M", "hog 900")
+    job.assert_explained("node-memory", "1.1 GiB of shared memory", "resubmit")
+
+
+def test_node_that_claims_more_than_it_has(site):
+    job = site.sbatch_and_keep_still("--mem=0", "hog 3000")
+    job.assert_explained("node-memory", "it will fail alike")
+    assert "resubmit" not in job.report
+
+
+@pytest.mark.applications
+@pytest.mark.victims("grow", "dd")
+def test_writes_to_nfs(site):
+    site.afterwards("umount -lf /mnt; systemctl stop nfs-server; rm -r /srv/nfs")
+    site.root("mkdir -m 777 /srv/nfs; echo '/srv/nfs 127.0.0.0/8(rw,fsid=0,insecure,no_subtree_check)' >/etc/exports; "
+              "systemctl start nfs-server; mount -t nfs4 127.0.0.1:/ /mnt")
+    job = site.srun("--mem=100M sh -c 'grow 85 999 & sleep 3; dd if=/dev/zero of=/mnt/f bs=1M count=300; kill $!'")
+    if not job.codes:
+        pytest.skip("this kernel waited for the writes, and killed nothing")
+    shown = dict((what, float(mib)) for mib, what in re.findall(r"([\d.]+) MiB ([a-z ]+)", job.report))
+    assert sum(mib for what, mib in shown.items() if "written" in what) >= 8 and "unknown" not in job.report
+
+
+def test_peak_of_a_healthy_step(site):
+    job = site.srun("--oomwhy=always --mem=400M dd if=/dev/zero of=f bs=1M count=500 status=none")
+    site.user("rm f")
+    [line] = job.lines
+    assert float(re.search(r"peaked at ([\d.]+) MiB or so, without file cache", line)[1]) < 6
+    request = re.search(r"(--mem=\d+M) should do", line)[1]
+    assert site.srun(f"{request} dd if=/dev/zero of=f bs=1M count=500 status=none").result.status == 0
+    spike = site.srun("--oomwhy=always --mem=400M sh -c 'dd if=/dev/zero of=f bs=1M count=100 status=none; hog 60'")
+    assert re.search(r"peaked at 6\d MiB", spike.report)

@@ -1,0 +1,122 @@
+"""All that the plugin waits on or allocates is bounded, however the job or the node behaves."""
+import re
+import time
+
+import pytest
+from jobs import GATE, oom_summary, wait_for
+
+THREADS = "grep -l ^oomwhy /proc/{}/task/*/comm | xargs -n 1 dirname"
+
+
+def stepd_of(site, pid):
+    return site.root(f"ps -o ppid= -p {pid}").strip()
+
+
+def locked_kib(site, stepd):
+    return int(re.search(r"VmLck:\s+(\d+)", site.root(f"cat /proc/{stepd}/status"))[1])
+
+
+@pytest.mark.config(cgroup={"MinRAMSpace": "1"})
+@pytest.mark.victims("slurmstepd", "slurm_script", "sh")
+def test_tiny_limit(site):
+    job = site.sbatch("--mem=1M", "echo ok").wait(60)
+    assert "too little to work in" in job.log and job.lines == []
+
+
+def test_blocked_stderr(site):
+    def seconds_to_end():
+        site.user("rm -f full; mkfifo full; setsid -f sh -c 'exec 3<>full; head -c 65536 /dev/zero >&3; exec sleep 60' "
+                  ">/dev/null 2>&1")
+        job = site.sbatch("--mem=40M -e full", f"{GATE}; exec hog 100")
+        stepd = stepd_of(site, site.at_gate()[0])
+        site.open_gate()
+        return job, site.guest.run(f"tail --pid {stepd} -s 0.1 -f /dev/null").seconds
+    site.afterwards("pkill -u demo -x sleep")
+    with site.stock():
+        _, stock = seconds_to_end()
+    job, seconds = seconds_to_end()
+    assert seconds <= stock + 5
+    assert "[job-limit]" in job.log and job.comment.startswith("[oomwhy job-limit]")
+
+
+def test_flooded_kernel_log(site):
+    def reads():
+        return int(site.root(f"cat $({THREADS.format(stepd)} | sed 's,$,/io,') | awk '/syscr/ {{n += $2}} "
+                             "END {print n}'"))
+    job = site.sbatch("--mem=60M", f"{GATE}; hog 100; sleep 999")
+    stepd = stepd_of(site, site.at_gate()[0])
+    before = reads()
+    site.afterwards("systemctl stop flood; echo ratelimit >/proc/sys/kernel/printk_devkmsg")
+    site.root("echo on >/proc/sys/kernel/printk_devkmsg; systemd-run --quiet --collect --unit flood "
+              "sh -c 'exec >/dev/kmsg; while echo noise; do :; done'; sleep 5")
+    assert int(site.root("dmesg | grep -c noise")) > 10000
+    assert reads() - before < 1000
+    site.open_gate()
+    job.wait_for_output("hint:")
+    assert job.codes == ["job-limit"]
+
+
+@pytest.mark.only(lambda platform: platform.slurm != "20.11", "20.11 leaves slurmstepd outside the job's limit")
+def test_reserve_is_kept_beside_another_jobs_kills(site):
+    site.afterwards("sleep 5")
+    near_limit = site.sbatch("-w n1 --mem=60M", "head -c $(($(oomwhy limit --available) - 3000000)) /dev/zero "
+                                                f">/dev/shm/x; {GATE}")
+    stepd = stepd_of(site, site.at_gate()[0])
+    assert locked_kib(site, stepd) == 512
+    site.srun("-w n1 --mem=30M sh -c 'for i in $(seq 40); do hog 60; done; sleep 5'")
+    assert site.kernel_log.count("oom-kill:constraint") < 40, "the kernel logged every kill in full"
+    assert locked_kib(site, stepd) == 512
+    site.open_gate()
+    near_limit.assert_silent()
+
+
+@pytest.mark.only(lambda platform: platform.slurm != "20.11", "20.11 leaves slurmstepd outside the job's limit")
+def test_reserve_is_taken_before_the_task_runs(site):
+    # The reserve is all that slurmstepd locks, and a shell's builtins are the first thing that a task can do.
+    first_act = "while read key value _; do [ $key != VmLck: ] || echo $value; done </proc/$PPID/status"
+    assert [site.srun(f"--mem=60M sh -c '{first_act}'").result.stdout for _ in range(6)] == ["512\n"] * 6
+
+
+@pytest.mark.config(slurm={"LaunchParameters": "slurmstepd_memlock_all"})
+def test_locked_stacks(site):
+    def resident_kib():
+        return int(site.root(f"awk '/RssAnon/ {{print $2}}' /proc/{stepd}/status"))
+    with site.stock():
+        job = site.sbatch("--mem=200M", GATE)
+        stepd = stepd_of(site, site.at_gate()[0])
+        stock = resident_kib()
+        site.open_gate()
+        job.wait()
+    job = site.sbatch("--mem=200M", f"{GATE}; hog 300; sleep 999")
+    stepd = stepd_of(site, site.at_gate()[0])
+    threads = site.root(THREADS.format(stepd))
+    assert resident_kib() - stock < 3072
+    site.open_gate()
+    wait_for("the comment", lambda: job.live_comment)
+    assert len(threads.split()) == 2 and site.root(THREADS.format(stepd)) == threads
+
+
+@pytest.mark.parametrize("made_by", ["touch {0}; chown demo {0}", "touch {0}.other; ln {0}.other {0}"])
+def test_event_log_that_is_someone_elses_file(site, made_by):
+    site.afterwards("rm -r /var/log/events")
+    site.root("mkdir /var/log/events; " + made_by.format("/var/log/events/log"))
+    site.cluster.set_plugstack("log=/var/log/events/log")
+    job = site.srun("--mem=40M hog 80")
+    job.assert_explained("job-limit")
+    assert site.root("cat /var/log/events/log") == "" and "an event was not logged" in job.log
+
+
+@pytest.mark.boot("", 7)
+@pytest.mark.victims("hog", "head", "sh")
+def test_limits_of_several_gib(site):
+    # Huge pages let an emulated guest fill gibibytes as fast as hardware fills them in small ones.
+    site.root("cd /sys/kernel/mm/transparent_hugepage; echo always >enabled; mount -o remount,size=6G,huge=always /dev/shm")
+    storm = site.srun("--mem=3G sh -c 'for i in $(seq 8); do hog 4000; done; echo survived'", timeout=400)
+    assert site.victims == ["hog"] * 8, oom_summary(site.kernel_log)
+    assert storm.result.stdout == "survived\n"
+    storm.assert_explained("job-limit", "in all, 8 processes")
+    for filler in ("head", "exec head"):
+        time.sleep(5)  # Until the kernel logs whole reports again.
+        job = site.srun(f"--mem=3G sh -c '{filler} -c 4G /dev/zero >/dev/shm/x'", timeout=400)
+        site.root("rm /dev/shm/x")
+        job.assert_explained("job-limit", "/dev/shm")

@@ -1,0 +1,69 @@
+"""A record belongs to one run of one job, and the user's own text is never lost."""
+import pytest
+from jobs import fields_of, wait_for
+
+FIRST_RUN = '[ -n "$SLURM_RESTART_COUNT" ] && {{ {second}; exit 0; }}; '
+
+
+def requeue_with_a_kill_on_the_way_out(site, second):
+    job = site.sbatch("--requeue --mem=40M", FIRST_RUN.format(second=second) +
+                      'trap "exec hog 100" TERM; echo ready; sleep 200 & wait').wait_for_output("ready")
+    site.root(f"scontrol requeue {job.id}")
+    site.start_now(job)
+    return job
+
+
+def test_kill_after_a_requeue_is_the_first_runs(site):
+    job = requeue_with_a_kill_on_the_way_out(site, "true")
+    assert (job.state, job.comment, job.codes) == ("COMPLETED", "", ["job-limit"])
+
+
+@pytest.mark.victims("hog", "second")
+def test_kill_after_a_requeue_does_not_hide_the_next_runs(site):
+    job = requeue_with_a_kill_on_the_way_out(site, "hog 100 0 second")
+    assert (job.record["proc"], job.record["run"]) == ("second", "1")
+
+
+def test_job_that_requeues_itself(site):
+    job = site.sbatch("--requeue --mem=40M",
+                      FIRST_RUN.format(second="true") + "hog 200 || scontrol requeue $SLURM_JOB_ID; sleep 200")
+    site.start_now(job.wait_for_output("hint:"))
+    assert (job.state, job.comment) == ("COMPLETED", "")
+
+
+@pytest.mark.parametrize("second_run, record", [("true", ""), ("exec srun --mem=30M hog 80", "[oomwhy step-limit]")])
+def test_next_run_removes_or_replaces_the_record(site, second_run, record):
+    job = site.sbatch("--mem=100M --requeue --comment=mine", FIRST_RUN.format(second=second_run) + "hog 200; sleep 999")
+    wait_for("the first run's record", lambda: "[oomwhy job-limit]" in job.live_comment)
+    site.root(f"scontrol requeue {job.id}")
+    site.start_now(job)
+    assert job.comment[:24] == f"mine {record}".strip()
+    assert ("run=1" in job.comment) == bool(record)
+
+
+def test_text_that_resembles_a_record_is_kept(site):
+    mine = "see [oomwhy stalled] in the docs; a=b c"
+    job = site.srun(f"--comment='{mine}' --mem=40M hog 80")
+    assert job.comment.startswith(f"{mine} [oomwhy job-limit] job reached")
+
+
+def test_text_that_resembles_a_record_is_not_believed(site):
+    job = site.sbatch("--comment='see [oomwhy job-limit] in the docs'", "true")
+    assert job.state == "COMPLETED"
+    assert "reached" not in site.user(f"oomwhy {job.id}").stdout
+
+
+def test_pasted_record_is_a_quotation(site):
+    pasted = site.srun("--mem=40M hog 80").comment
+    job = site.srun(f"--comment='{pasted}' --mem=50M hog 80")
+    assert job.comment.startswith(f"{pasted} [oomwhy job-limit] job reached its 50M limit")
+    assert fields_of(job.comment)["job"] == job.id
+    healthy = site.sbatch(f"--comment='{pasted}'", "true")
+    assert healthy.comment == pasted and "reached" not in site.user(f"oomwhy {healthy.id}").stdout
+
+
+@pytest.mark.parametrize("after_kill", ["sleep 1.5", "hog 20; sleep 1.5"])
+def test_scancel_soon_after_a_kill(site, after_kill):
+    job = site.sbatch("--mem=100M", f"hog 200; {after_kill}; scancel $SLURM_JOB_ID; sleep 999")
+    job.assert_explained("job-limit")
+    assert job.state.startswith("CANCELLED")
