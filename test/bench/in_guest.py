@@ -93,14 +93,41 @@ def rpcs() -> None:
 
 
 def idle() -> None:
-    wakeups = scheduled_during(30, "100M", "sleep 999")[1]
-    row("wake-ups of an idle step in 30 s", "", str(wakeups), "0", wakeups == 0)
+    PLUGSTACK.write_text(PLUGIN.rstrip() + " history=off\n")
+    wakeups = scheduled_during(20, "100M", "sleep 999")[1]
+    row("wake-ups of an idle step in 20 s, with `history=off`", "", str(wakeups), "0", wakeups == 0)
+
+
+def sampling() -> None:
+    def milliseconds(processes: int) -> float:
+        script = f"hog 20 999 & for i in $(seq {processes - 2}); do sleep 999 & done; echo >ready; wait"
+        shell("rm -f ~demo/ready; mkfifo -m 666 ~demo/ready")
+        with running("1000M", script) as stepd:
+            Path("/home/demo/ready").read_text()
+            before = scheduled(stepd)
+            time.sleep(15)
+            after = scheduled(stepd)
+        return (after[0] - before[0]) / (after[1] - before[1]) / 1e6
+    few, many = milliseconds(2), milliseconds(1000)
+    # After ten minutes there is one in 30 s. On hardware it takes a small part of the emulator's time.
+    row("CPU for one sample, with 2 and 1,000 processes", "", f"{few:.1f} and {many:.1f} ms", "10 x", many <= 10 * few)
+    row("the first of those, once in 30 s", "", f"{few / 300:.4f}% of a core", "0.01%", few / 300 < 0.01)
+
+
+def noise() -> None:
+    Path("/proc/sys/kernel/printk_devkmsg").write_text("on\n")
+    with running("100M", "sleep 999") as stepd:
+        before = scheduled(stepd)
+        subprocess.run(["timeout", "5", "sh", "-c", "exec >/dev/kmsg; while echo noise; do :; done"])
+        percent = (scheduled(stepd)[0] - before[0]) / 5e9 * 100
+    row("CPU of a healthy step in 5 s of a flooded kernel log", "", f"{percent:.2f}% of a core", "1%", percent < 1)
 
 
 def streaming() -> None:
+    PLUGSTACK.write_text(PLUGIN.rstrip() + " history=off\n")  # Its samples are measured above.
     nanoseconds = scheduled_during(30, "50M", "while :; do dd if=/dev/zero of=f bs=1M count=300 status=none; done")[0]
     percent = nanoseconds / 30e9 * 100
-    row("CPU while a job streams file cache at its limit", "", f"{percent:.3f}% of a core", "0.1%", percent < 0.1)
+    row("CPU while a job streams file cache at its limit, with `history=off`", "", f"{percent:.3f}% of a core", "0.1%", percent < 0.1)
 
 
 def memory() -> None:
@@ -124,7 +151,7 @@ def latency() -> None:
         Path("/dev/kmsg").write_text("the report has come\n")
         job.communicate()
         delays.append(logged_at("the report has come") - logged_at("Killed process"))
-    row("from the kill to the first line, median of 11", "", f"{median(delays) * 1000:.0f} ms", "500 ms",
+    row("from the kill to the report, median of 11", "", f"{median(delays) * 1000:.0f} ms", "500 ms",
         median(delays) < 0.5)
 
 

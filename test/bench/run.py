@@ -2,38 +2,79 @@
 from __future__ import annotations
 
 import argparse
+import shlex
 import sys
+import time
 from pathlib import Path
+from typing import Iterator
 
 from harness import build
 from harness.cluster import Cluster
 from harness.platforms import DEFAULT, PLATFORMS
 
-USUAL = ["launch", "rpcs", "idle", "streaming", "memory", "latency", "hooks", "library", "native"]
+USUAL = ["launch", "rpcs", "idle", "sampling", "streaming", "noise", "memory", "latency", "hooks", "library", "native"]
+HERE = Path(__file__).parent
+
+
+def cost(cluster: Cluster, names: list[str]) -> Iterator[str]:
+    with cluster.running():
+        yield "| | Stock | With oomwhy | Target | |\n|---|---|---|---|---|\n"
+        for name in names:
+            if name == "native":
+                work = build.in_chroot("Measuring outside the guest", cluster.image, "build",
+                                       "python3 /usr/src/test/bench/native.py /mnt/stage/usr")
+                yield (work / "log").read_text()
+            else:
+                # Slurm's own accounting reads every task at each one's exit, which takes minutes with 200.
+                cluster.configure({"JobAcctGatherType": None} if name in ("hooks", "sampling") else {})
+                yield cluster.guest.check(f"python3 - {name}", stdin=(HERE / "in_guest.py").read_bytes(), timeout=1500)
+
+
+def in_background(cluster: Cluster, script: str, arguments: list[str]) -> Iterator[str]:
+    """The output of a long script in the guest, as it comes."""
+    cluster.guest.write("/tmp/bench.py", (HERE / script).read_text())
+    cluster.guest.check(f": >/tmp/bench.out; (python3 /tmp/bench.py {shlex.join(arguments)} || echo MISSED: it failed; "
+                        "echo END) >/tmp/bench.out 2>&1 &")
+    shown = ""
+    while not shown.endswith("END\n"):
+        time.sleep(5)
+        output = cluster.guest.check("cat /tmp/bench.out")
+        yield output[len(shown):].removesuffix("END\n")
+        shown = output
+
+
+def advice(cluster: Cluster, programs: list[str], plugin_arguments: str) -> Iterator[str]:
+    work = build.in_chroot("Compiling the programs", cluster.image, "advice",
+                           "mkdir -p out; (cd out; /usr/src/test/bench/programs/build); tar -C out -czf programs.tar.gz .")
+    with cluster.running(gib=8):
+        cluster.set_plugstack(plugin_arguments)
+        cluster.guest.check("tar -xzmf -", user="demo", stdin=(work / "programs.tar.gz").read_bytes())
+        yield from in_background(cluster, "advice.py", programs)
+
+
+def soak(cluster: Cluster, kills: int) -> Iterator[str]:
+    with cluster.running():
+        cluster.configure({"AuthInfo": "cred_expire=10"})  # A requeued job waits this long.
+        yield from in_background(cluster, "soak.py", [str(kills)])
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench", description="Measures the plugin beside stock Slurm.")
-    parser.add_argument("--platform", choices=[name for name in PLATFORMS if name.endswith("v2")], default=DEFAULT)
-    parser.add_argument("--only", nargs="+", choices=[*USUAL, "tmpfs"], default=USUAL, help="default: all but tmpfs")
+    parser.add_argument("--platform", choices=PLATFORMS, default=DEFAULT, help="the cost needs cgroup v2")
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument("--only", nargs="+", choices=[*USUAL, "tmpfs"], default=USUAL, help="default: all but tmpfs")
+    what.add_argument("--advice", nargs="*", metavar="PROGRAM",
+                      help="follow the hints on real programs, or on those whose names match, beside doubling")
+    what.add_argument("--soak", nargs="?", type=int, const=1000, metavar="KILLS", help="a mix of jobs, to this many kills")
+    parser.add_argument("--arguments", default="", help="with --advice: the plugin's arguments, such as history=off")
     arguments = parser.parse_args()
-    cluster = Cluster(PLATFORMS[arguments.platform])
-    missed = False
-    with cluster.running():
-        print("| | Stock | With oomwhy | Target | |\n|---|---|---|---|---|", flush=True)
-        for name in arguments.only:
-            if name == "native":
-                work = build.in_chroot("Measuring outside the guest", cluster.image, "build",
-                                       "python3 /usr/src/test/bench/native.py /mnt/stage/usr")
-                rows = (work / "log").read_text()
-            else:
-                # Slurm's own accounting reads every task at each one's exit, which takes minutes with 200.
-                cluster.configure({"JobAcctGatherType": None} if name == "hooks" else {})
-                script = Path(__file__).with_name("in_guest.py").read_bytes()
-                rows = cluster.guest.check(f"python3 - {name}", stdin=script, timeout=1500)
-            print(rows, end="", flush=True)
-            missed = missed or "MISSED" in rows
-    return int(missed)
+    cluster = Cluster(PLATFORMS[arguments.platform], applications=arguments.advice is not None)
+    printed = ""
+    for text in (advice(cluster, arguments.advice, arguments.arguments) if arguments.advice is not None else
+                 soak(cluster, arguments.soak) if arguments.soak else cost(cluster, arguments.only)):
+        print(text, end="", flush=True)
+        printed += text
+    return int("MISSED" in printed)
 
 
 if __name__ == "__main__":

@@ -38,6 +38,7 @@ def payload(image: Image, *, libcgroup: bool = True, source: Path = host.SOURCE)
     """The installed project and the tests' programs, as a tar archive to unpack at the guest's root."""
     work = in_chroot(f"Building oomwhy in {image.root}", image, "build" if libcgroup else "build-plain", f"""
         cmake -S /usr/src -B project -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX=/usr -DOOMWHY_WERROR=ON \
+            -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
             -DOOMWHY_LIBCGROUP={"ON" if libcgroup else "OFF"}
         cmake --build project -j $(nproc)
         rm -rf stage

@@ -92,11 +92,11 @@ class Cluster:
         self.configure()
 
     @contextlib.contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self, gib: int = 2) -> Iterator[None]:
         """Uses the guest that `scripts/cluster up` left running, or else boots one and stops it afterwards."""
         was_up = self.guest.is_up()
         try:
-            self.up()
+            self.up(gib=gib)
             yield
         finally:
             if not was_up:

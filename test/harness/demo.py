@@ -1,4 +1,4 @@
-"""Shows three jobs on a real cluster. scripts/demo runs this."""
+"""Shows a few jobs on a real cluster. scripts/demo runs this."""
 from __future__ import annotations
 
 import argparse
@@ -13,7 +13,10 @@ SCENES = [
     ("A job overruns its limit (`hog N` touches N MiB)", "srun -J overrun --mem=100M hog 200", "[job-limit]"),
     ("The node runs out: it has 2 GiB, and has promised more", "srun -J unlucky --mem=3500M hog 3000", "[node-memory]"),
     ("A healthy job hears nothing", "srun -J healthy --mem=100M hog 50", ""),
-    ("The reasons stay in accounting", "sacct -XP -o jobid,jobname,state,comment", "[oomwhy node-memory]"),
+    ("A job that asks for it is cured: it runs again, with the size that it needs",
+     "sbatch -J cured --wait --oomwhy-retry=2 --mem=100M -o cured.out --open-mode=append --wrap 'hog 400 && echo done'; "
+     "cat cured.out", "[retried]\ndone\n"),
+    ("The reasons stay in accounting", "sacct -DXP -o jobid,jobname,state,comment", "[oomwhy node-memory]"),
     ("Whose fault were they?", "oomwhy list", "the site's"),
 ]
 
@@ -24,11 +27,12 @@ def main() -> None:
     arguments = parser.parse_args()
     cluster = Cluster(PLATFORMS[DEFAULT], name="demo")
     with cluster.running():
+        cluster.configure({"AuthInfo": "cred_expire=10"})  # A requeued job waits this long, and by default 2 minutes.
         for title, command, expected in SCENES:
             print(f"\n# {title}\n$ {command}", flush=True)
             if command.startswith("sacct"):
-                cluster.guest.check("until [ $(sacct -aXn -o end | grep -c T) -ge 3 ]; do sleep 0.5; done")
-            output = cluster.guest.run(f"{command} 2>&1", user="demo").stdout
+                cluster.guest.check("until [ $(sacct -aXn -o end | grep -c T) -ge 4 ]; do sleep 0.5; done")
+            output = cluster.guest.run(f"({command}) 2>&1", user="demo").stdout
             print(output, end="", flush=True)
             if expected not in output or (output and not expected):
                 raise host.HarnessError("that is not what should have happened")

@@ -1,0 +1,131 @@
+"""Runs as root in a guest: the same mix of jobs under stock Slurm and with the plugin, and what harm came of each."""
+from __future__ import annotations
+
+import random
+import re
+import shlex
+import subprocess
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+PLUGSTACK = Path("/etc/slurm/plugstack.conf")
+HANG_SECONDS = 120
+# Any other victim is one that a job did not bring on itself.
+MEANT_VICTIMS = {"hog", "grow", "filler"}
+
+
+@dataclass(frozen=True)
+class Kind:
+    jobs: int  # In a round.
+    script: str
+    code: str = ""  # None for a healthy job.
+    options: str = "--mem=40M"
+
+
+KINDS = [
+    Kind(4, "for i in $(seq 22); do hog 60; done", "job-limit"),
+    Kind(3, "exec hog 80", "job-limit"),
+    Kind(2, "grow 80; sleep 1", "job-limit"),
+    Kind(1, "srun sh -c '[ $SLURM_NODEID = 0 ] || exec hog 80'", "job-limit", "--mem=40M -N2"),
+    Kind(2, "srun --mem=30M hog 80", "step-limit", "--mem=100M"),
+    Kind(1, "choom -n 1000 -- ./filler -c 80M /dev/zero >/dev/shm/x$SLURM_JOB_ID; exec true >/dev/shm/x$SLURM_JOB_ID", "job-limit"),
+    Kind(1, "numactl --membind=1 hog 300", "numa-memory", "--mem=500M"),
+    Kind(1, "hog 80; sleep 1.5; scancel $SLURM_JOB_ID; sleep 99", "job-limit"),
+    Kind(1, '[ -n "$SLURM_RESTART_COUNT" ] && exit; hog 80; sleep 1.5; scontrol requeue $SLURM_JOB_ID; sleep 99', "job-limit"),
+    Kind(1, "hog 80", "job-limit", "--mem=40M --oomwhy-retry=1"),
+    Kind(2, "hog 20 2"),
+    Kind(1, "dd if=/dev/zero of=f$SLURM_JOB_ID bs=1M count=80 status=none; rm f$SLURM_JOB_ID"),
+    Kind(1, "kill -9 $$"),
+    Kind(1, "scancel $SLURM_JOB_ID; sleep 99"),
+]
+
+
+def shell(command: str) -> str:
+    return subprocess.run(command, shell=True, capture_output=True, text=True, errors="replace").stdout
+
+
+def run_job(kind: Kind, has_plugin: bool) -> tuple[str, bool]:
+    """Its id, and whether it hung. A job that is requeued runs again in the background."""
+    options = kind.options if has_plugin else kind.options.replace("--oomwhy-retry=1", "")
+    job = ""
+    while not job:  # The controller may be restarting.
+        job = shell(f"cd ~demo; setpriv --reuid=demo --regid=demo --clear-groups sbatch --parsable --open-mode=append "
+                    f"-o soak-%j.out {options} --wrap {shlex.quote(kind.script)}").strip()
+    deadline = time.monotonic() + HANG_SECONDS
+    while shell(f"squeue -h -t all -j {job} -o '%T %r' || echo RUNNING").startswith(("RUNNING", "COMPLETING", "PENDING None")):
+        if time.monotonic() > deadline:
+            shell(f"rm -f /dev/shm/x{job}; scancel {job}")
+            return job, True
+        time.sleep(1)
+    return job, False
+
+
+def judge(counts: Counter[str], kind: Kind, job: str) -> None:
+    output = shell(f"cat ~demo/soak-{job}.out")
+    runs = shell(f"sacct -nPDX -j {job} -o comment").splitlines()
+    stated = [(line, code) for line, code in re.findall(r"(?m)^(oomwhy: (?:out of memory|stalled).*) \[([a-z-]+)\]$", output)]
+    if not kind.code:
+        counts["healthy jobs"] += 1
+        counts["healthy jobs that heard anything"] += "oomwhy" in output + "".join(runs)
+        return
+    counts["jobs with a kill"] += 1
+    counts["  with a report"] += bool(stated)
+    counts["  with the right cause, as certain"] += any(code == kind.code and "probably" not in line for line, code in stated)
+    counts["  with their comment"] += "[oomwhy" in runs[0]
+    counts["wrong causes stated as certain"] += sum(code not in (kind.code, "undetermined") and "probably" not in line
+                                                    for line, code in stated)
+    counts["healthy reruns with a record"] += sum("[oomwhy" in run for run in runs[1:])
+
+
+def soak(least_kills: int, has_plugin: bool) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    order = random.Random(1)
+    jobs: list[tuple[Kind, str]] = []
+    shell("dmesg -C")
+    while counts["kills"] < least_kills:
+        kinds = [kind for kind in KINDS for _ in range(kind.jobs)]
+        order.shuffle(kinds)
+        with ThreadPoolExecutor(3) as pool:
+            results = pool.map(lambda kind: run_job(kind, has_plugin), kinds)
+            if counts["kills"] >= least_kills // 2 and not counts["controller restarts"]:
+                shell("sleep 5; systemctl stop ctld; sleep 3; slurm-services controller")
+                counts["controller restarts"] += 1
+            for kind, (job, hung) in zip(kinds, results):
+                jobs.append((kind, job))
+                counts["jobs that hung"] += hung
+        victims = re.findall(r"Killed process \d+ \((.*?)\) total-vm", shell("dmesg -c"))
+        counts["kills"] += len(victims)
+        counts["other victims"] += sum(name not in MEANT_VICTIMS for name in victims)
+        print(f"{counts['kills']} kills", *(set(victims) - MEANT_VICTIMS), file=sys.stderr, flush=True)
+    shell(f"timeout {HANG_SECONDS} sh -c 'while squeue -h | grep -q .; do sleep 1; done'; sleep 5")
+    counts["jobs that hung"] += len(shell("squeue -h").splitlines())
+    counts["drained nodes"] = len(shell("sinfo -hN -t drain,down").splitlines())
+    for kind, job in jobs:
+        judge(counts, kind, job)
+    return counts
+
+
+def main() -> None:
+    plugin_line = PLUGSTACK.read_text()
+    shell("cp /usr/bin/head ~demo/filler")
+    try:
+        PLUGSTACK.write_text("")
+        stock = soak(int(sys.argv[1]), False)
+    finally:
+        PLUGSTACK.write_text(plugin_line)
+    ours = soak(int(sys.argv[1]), True)
+    print("| | Stock | With oomwhy |\n|---|---|---|")
+    for what in ours:
+        print(f"| {what} | {stock[what]} | {ours[what]} |")
+    has_harmed = any(ours[what] > stock[what] for what in (
+        "other victims", "jobs that hung", "drained nodes", "wrong causes stated as certain",
+        "healthy jobs that heard anything", "healthy reruns with a record"))
+    print("\nNo harm and no false word:", "MISSED" if has_harmed else "met")
+
+
+if __name__ == "__main__":
+    main()
