@@ -30,4 +30,4 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/oomwhy-config-version.cmake DESTINATIO
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/oomwhy.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(FILES ../include/oomwhy/oomwhy.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/oomwhy)
 # The library names this one too.
-set_source_files_properties(task/c_interface.cpp evidence/marks/channel.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(task/c_interface.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

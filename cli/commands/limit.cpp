@@ -11,7 +11,7 @@
 namespace oomwhy {
 namespace {
 
-constexpr const char* help =
+constexpr const char* limit_help =
     R"(Usage: oomwhy limit [--available] [--percent N] [--per-cpu | --per-task] [--unit K|M|G] [--json]
 
 Prints the tightest memory limit over this process, on this node, as one whole number, rounded down.
@@ -94,7 +94,7 @@ Exit print_limit(const Arguments& arguments) {
 } // namespace
 
 Command limit_command() {
-    return {{"available", "per-cpu", "per-task"}, {"percent", "unit"}, 0, 0, help, print_limit};
+    return {{"available", "per-cpu", "per-task"}, {"percent", "unit"}, 0, 0, limit_help, print_limit};
 }
 
 } // namespace oomwhy

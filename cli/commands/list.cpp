@@ -10,7 +10,7 @@
 namespace oomwhy {
 namespace {
 
-constexpr const char* help =
+constexpr const char* list_help =
     R"help(Usage: oomwhy list [JOBID] [--since TIME] [--all-users] [--by cause|user|node] [--indices] [--json]
 
 Lists the jobs that have a record or a step in the state OUT_OF_MEMORY, whatever their own state, and totals them
@@ -162,7 +162,7 @@ Exit list(const Arguments& arguments) {
 } // namespace
 
 Command list_command() {
-    return {{"all-users", "indices"}, {"since", "by"}, 0, 1, help, list};
+    return {{"all-users", "indices"}, {"since", "by"}, 0, 1, list_help, list};
 }
 
 } // namespace oomwhy

@@ -9,7 +9,7 @@
 namespace oomwhy {
 namespace {
 
-constexpr const char* help = R"(Usage: oomwhy log [--json] FILE...
+constexpr const char* log_help = R"(Usage: oomwhy log [--json] FILE...
 
 Explains the memory failures in any log, with no Slurm at hand: the plugin's reports, Slurm's own messages, and those of
 Java, Python, R, C++, CUDA and other runtimes. Each finding has a [code], the line that shows it, and a cure.
@@ -54,7 +54,7 @@ Exit explain_logs(const Arguments& arguments) {
 } // namespace
 
 Command log_command() {
-    return {{}, {}, 1, SIZE_MAX, help, explain_logs};
+    return {{}, {}, 1, SIZE_MAX, log_help, explain_logs};
 }
 
 } // namespace oomwhy

@@ -7,7 +7,7 @@
 namespace oomwhy {
 namespace {
 
-constexpr const char* help = R"(Usage: oomwhy mark [--json] [--] TEXT
+constexpr const char* mark_help = R"(Usage: oomwhy mark [--json] [--] TEXT
 
 Says what this task is doing. If one of its processes is then killed for lack of memory, the report shows the
 last mark. The first 120 bytes are kept, and an empty text clears the mark.
@@ -27,7 +27,7 @@ Exit leave_mark(const Arguments& arguments) {
 } // namespace
 
 Command mark_command() {
-    return {{}, {}, 1, 1, help, leave_mark};
+    return {{}, {}, 1, 1, mark_help, leave_mark};
 }
 
 } // namespace oomwhy

@@ -9,7 +9,7 @@
 namespace oomwhy {
 namespace {
 
-constexpr const char* help = R"(Usage: oomwhy metrics [--since TIME] [--json]
+constexpr const char* metrics_help = R"(Usage: oomwhy metrics [--since TIME] [--json]
 
 Counts everybody's jobs that ran out of memory, as far as sacct shows them to you, in Prometheus's text format.
 
@@ -128,7 +128,7 @@ Exit print_metrics(const Arguments& arguments) {
 } // namespace
 
 Command metrics_command() {
-    return {{}, {"since"}, 0, 0, help, print_metrics};
+    return {{}, {"since"}, 0, 0, metrics_help, print_metrics};
 }
 
 } // namespace oomwhy

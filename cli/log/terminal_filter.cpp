@@ -7,9 +7,9 @@ constexpr char escape = '\x1b';
 constexpr std::string_view no_break_space = "\xc2\xa0";
 
 bool is_plain(std::string_view bytes) {
-    constexpr std::size_t none = std::string_view::npos;
-    return bytes.find(escape) == none && bytes.find('\0') == none && bytes.find('\b') == none &&
-           bytes.find(no_break_space[1]) == none;
+    constexpr std::size_t no_byte = std::string_view::npos;
+    return bytes.find(escape) == no_byte && bytes.find('\0') == no_byte && bytes.find('\b') == no_byte &&
+           bytes.find(no_break_space[1]) == no_byte;
 }
 
 } // namespace

@@ -73,8 +73,8 @@ KillSign KillObserver::read_kernel_log(std::size_t most_records) {
     for (std::size_t count = 0; kernel_log_ && count < most_records; ++count) {
         const ssize_t size = ::read(kernel_log_->number(), record.data(), record.size());
         const int error = errno;
+        if (size > 0 || error == EPIPE) ++records_read_;
         if (size > 0) {
-            ++records_read_;
             auto kill = parser_.add_record({record.data(), static_cast<std::size_t>(size)});
             if (kill) sign = std::max(sign, take_record(*std::move(kill)));
         } else if (size < 0 && error == EAGAIN) {

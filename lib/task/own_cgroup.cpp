@@ -78,7 +78,7 @@ int read_own_memory(const OwnView& view, oomwhy_memory_info& info) {
         const auto stat = read_stat(source, cgroup);
         if (!stat || !stat->cache) return unreadable(stat.failure());
         // A looser limit can have less left, since other steps share it.
-        info.available = std::min(info.available, (*limit - (*usage - *stat->cache)).count());
+        info.available = std::min(info.available, (*limit - *stat->less_cache(*usage)).count());
         if (limit->count() > info.limit) continue;
         info.limit = limit->count();
         info.used = usage->count();
@@ -97,8 +97,7 @@ int read_own_kills(const OwnView& view, std::uint64_t& count) {
     const bool sees_step = place->step && is_within(place->step->tasks, source.mount().root);
     const std::string& top = sees_step ? place->step->tasks : source.mount().root;
     count = 0;
-    for (const std::string& cgroup : counts_descendants(source) ? std::vector{top} : source.subtree(top)) {
-        const auto kills = read_counter(source, cgroup, memory_files(source.version()).kills, "oom_kill");
+    for (const auto& [cgroup, kills] : read_kill_counts(source, top)) {
         if (!kills && (cgroup == top || kills.failure().error != ENOENT)) return unreadable(kills.failure());
         if (kills) count += *kills;
     }

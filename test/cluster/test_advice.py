@@ -163,7 +163,7 @@ def test_node_that_claims_more_than_it_has(site):
 @pytest.mark.victims("grow", "dd")
 def test_writes_to_nfs(site):
     site.afterwards("umount -lf /mnt; systemctl stop nfs-server; rm -r /srv/nfs")
-    site.root("mkdir -m 777 /srv/nfs; echo '/srv/nfs 127.0.0.0/8(rw,fsid=0,insecure,no_subtree_check)' >/etc/exports; "
+    site.root("mkdir -m 777 /srv/nfs; echo '/srv/nfs *(rw,fsid=0,insecure,no_subtree_check)' >/etc/exports; "
               "systemctl start nfs-server; mount -t nfs4 127.0.0.1:/ /mnt")
     job = site.srun("--mem=100M sh -c 'grow 85 999 & sleep 3; dd if=/dev/zero of=/mnt/f bs=1M count=300; kill $!'")
     if not job.codes:

@@ -49,8 +49,8 @@ def test_flooded_kernel_log(site):
     site.afterwards("systemctl stop flood; echo ratelimit >/proc/sys/kernel/printk_devkmsg")
     site.root("echo on >/proc/sys/kernel/printk_devkmsg; systemd-run --quiet --collect --unit flood "
               "sh -c 'exec >/dev/kmsg; while echo noise; do :; done'; sleep 5")
-    assert int(site.root("dmesg | grep -c noise")) > 10000
     assert reads() - before < 1000
+    assert int(site.root("dmesg -S | grep -c noise")) > 10000
     site.open_gate()
     job.wait_for_output("hint:")
     assert job.codes == ["job-limit"]

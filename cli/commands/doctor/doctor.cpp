@@ -1,7 +1,7 @@
 // `oomwhy doctor`
 #include "base/format.h"
 #include "command.h"
-#include "commands/doctor/finding.h"
+#include "commands/doctor/check_result.h"
 #include "report/json.h"
 
 #include <algorithm>
@@ -10,7 +10,7 @@
 namespace oomwhy {
 namespace {
 
-constexpr const char* help = R"(Usage: oomwhy doctor [--live] [--json]
+constexpr const char* doctor_help = R"(Usage: oomwhy doctor [--live] [--json]
 
 Checks the plugin on this host and Slurm's memory settings, and gives a fix for each problem. It changes nothing.
 Some checks need a compute node.
@@ -23,22 +23,22 @@ Examples:
 
 Exit status: 0 no problem, 1 at least one, 2 bad usage, 4 a Slurm command failed.)";
 
-constexpr Names<Finding::Status, 3> status_names = {{"ok", "problem", "skipped"}};
+constexpr Names<CheckResult::Status, 3> status_names = {{"ok", "problem", "skipped"}};
 
 Exit examine(const Arguments& arguments) {
     ::unsetenv("SLURM_CLUSTERS"); // This host's files are to be compared with its own cluster's settings.
     const SlurmConfig config = SlurmConfig::load();
-    Findings findings;
-    for (const Findings& part : {check_plugin(config), check_settings(config), check_node(config),
-                                 arguments.has("live") ? check_live() : Findings()}) {
+    CheckResults findings;
+    for (const CheckResults& part : {check_plugin(config), check_settings(config), check_node(config),
+                                     arguments.has("live") ? check_live() : CheckResults()}) {
         findings.insert(findings.end(), part.begin(), part.end());
     }
-    const auto is_problem = [](const Finding& finding) { return finding.status == Finding::Status::problem; };
+    const auto is_problem = [](const CheckResult& finding) { return finding.status == CheckResult::Status::problem; };
     const auto problems = std::count_if(findings.begin(), findings.end(), is_problem);
 
     std::vector<JsonObject> objects;
     std::string text;
-    for (const Finding& finding : findings) {
+    for (const CheckResult& finding : findings) {
         const std::string_view status = status_names.of(finding.status);
         objects.push_back(JsonObject()
                               .add("check", finding.check)
@@ -56,7 +56,7 @@ Exit examine(const Arguments& arguments) {
 } // namespace
 
 Command doctor_command() {
-    return {{"live"}, {}, 0, 0, help, examine};
+    return {{"live"}, {}, 0, 0, doctor_help, examine};
 }
 
 } // namespace oomwhy

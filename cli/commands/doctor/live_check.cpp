@@ -1,6 +1,6 @@
 #include "base/format.h"
 #include "base/text.h"
-#include "commands/doctor/finding.h"
+#include "commands/doctor/check_result.h"
 #include "report/comment.h"
 #include "slurm/subprocess.h"
 
@@ -22,7 +22,7 @@ bool comment_reaches_accounting(std::uint32_t job) {
 
 } // namespace
 
-Findings check_live() {
+CheckResults check_live() {
     // The job takes no more than 256 MiB, so that it harms nothing where the limit is not enforced.
     std::string output;
     const Outcome job = run_program({"env", "OOMWHY_REPORT=oom", "srun", "--job-name=oomwhy-doctor", "--nodes=1",
@@ -31,23 +31,23 @@ Findings check_live() {
                                     [&output](std::string_view piece) { output += piece; });
     const auto id = parse_integer<std::uint32_t>(trim(output));
     if (!id) {
-        return {Finding::problem("live-message", "the test job did not start: " + std::string(trim(job.errors)),
-                                 "choose where it runs with SLURM_PARTITION and SLURM_ACCOUNT")};
+        return {CheckResult::problem("live-message", "the test job did not start: " + std::string(trim(job.errors)),
+                                     "choose where it runs with SLURM_PARTITION and SLURM_ACCOUNT")};
     }
     if (job.succeeded) {
-        return {Finding::problem("live-message",
-                                 format("job {} used 256 MiB under --mem=64M, and was not stopped", *id),
-                                 "see task-cgroup, constrain-ram and the swap checks")};
+        return {CheckResult::problem("live-message",
+                                     format("job {} used 256 MiB under --mem=64M, and was not stopped", *id),
+                                     "see task-cgroup, constrain-ram and the swap checks")};
     }
     const bool was_told = contains(job.errors, "[job-limit]") || contains(job.errors, "[step-limit]");
-    return {was_told ? Finding::ok("live-message", format("job {} overran its limit, and was told why", *id))
-                     : Finding::problem(
+    return {was_told ? CheckResult::ok("live-message", format("job {} overran its limit, and was told why", *id))
+                     : CheckResult::problem(
                            "live-message", format("job {} failed, and was not told that it reached its limit", *id),
                            "run `srun oomwhy doctor` to check the plugin on the node, and read slurmd's log"),
             comment_reaches_accounting(*id)
-                ? Finding::ok("live-comment", format("sacct has the reason for job {}", *id))
-                : Finding::problem("live-comment", format("sacct has no record for job {}", *id),
-                                   "see job-comment and the plugin's comment= argument, and read slurmd's log")};
+                ? CheckResult::ok("live-comment", format("sacct has the reason for job {}", *id))
+                : CheckResult::problem("live-comment", format("sacct has no record for job {}", *id),
+                                       "see job-comment and the plugin's comment= argument, and read slurmd's log")};
 }
 
 } // namespace oomwhy

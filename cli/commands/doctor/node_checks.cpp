@@ -1,6 +1,6 @@
 #include "base/format.h"
 #include "base/text.h"
-#include "commands/doctor/finding.h"
+#include "commands/doctor/check_result.h"
 #include "evidence/cgroup/memory.h"
 #include "evidence/kill_observer.h"
 #include "slurm/subprocess.h"
@@ -53,38 +53,39 @@ std::vector<Node> load_nodes(const SlurmConfig& config) {
     return parse_nodes(listing);
 }
 
-Finding check_doubled_limit(const SlurmConfig& config, const std::vector<Node>& nodes) {
+CheckResult check_doubled_limit(const SlurmConfig& config, const std::vector<Node>& nodes) {
     const auto release = config.release();
-    if (!release) return Finding::skipped("doubled-limit", "scontrol does not show Slurm's version");
-    if (release->doubles_limits() && nodes.empty()) return Finding::skipped("doubled-limit", nodes_are_private);
+    if (!release) return CheckResult::skipped("doubled-limit", "scontrol does not show Slurm's version");
+    if (release->doubles_limits() && nodes.empty()) return CheckResult::skipped("doubled-limit", nodes_are_private);
     const bool has_threads =
         std::any_of(nodes.begin(), nodes.end(), [](const Node& node) { return node.threads_per_core > 1; });
     if (!release->doubles_limits() || !has_threads) {
-        return Finding::ok("doubled-limit", "this cluster is not open to the doubled limits of Slurm's ticket 11148");
+        return CheckResult::ok("doubled-limit",
+                               "this cluster is not open to the doubled limits of Slurm's ticket 11148");
     }
-    return Finding::problem(
+    return CheckResult::problem(
         "doubled-limit",
         "with --mem-per-cpu and --threads-per-core, Slurm before 20.11.6 can set a limit of twice the "
         "allocation (its ticket 11148)",
         "upgrade Slurm, or give the nodes ThreadsPerCore=1 in slurm.conf");
 }
 
-Finding check_real_memory(const Node& node, Bytes ram) {
+CheckResult check_real_memory(const Node& node, Bytes ram) {
     const Bytes most = ram - std::max(Bytes::mib(256), ram.percent(2));
     const Bytes for_jobs = node.real_memory - node.kept_for_system;
     const std::string text =
         format("jobs on {} can be given {}, and it has {}", node.name, exact_size(for_jobs), exact_size(ram));
-    if (for_jobs <= most) return Finding::ok("real-memory", text);
-    return Finding::problem("real-memory", text + ": it can run out while every job is within its limit",
-                            format("set RealMemory={} or less for it in slurm.conf, or raise MemSpecLimit",
-                                   (most + node.kept_for_system).count() / Bytes::mib(1).count()));
+    if (for_jobs <= most) return CheckResult::ok("real-memory", text);
+    return CheckResult::problem("real-memory", text + ": it can run out while every job is within its limit",
+                                format("set RealMemory={} or less for it in slurm.conf, or raise MemSpecLimit",
+                                       (most + node.kept_for_system).count() / Bytes::mib(1).count()));
 }
 
-Finding check_throttling(const SiteSettings& site, CgroupVersion version) {
+CheckResult check_throttling(const SiteSettings& site, CgroupVersion version) {
     if (version == CgroupVersion::v1 || site.allowed_ram_percent <= 100) {
-        return Finding::ok("allowed-ram", "a job that overruns is stopped, not throttled");
+        return CheckResult::ok("allowed-ram", "a job that overruns is stopped, not throttled");
     }
-    return Finding::problem(
+    return CheckResult::problem(
         "allowed-ram",
         format("with AllowedRAMSpace={:g} on cgroup v2, a job that passes its allocation is throttled "
                "almost to a halt",
@@ -92,11 +93,12 @@ Finding check_throttling(const SiteSettings& site, CgroupVersion version) {
         "set AllowedRAMSpace=100 in cgroup.conf");
 }
 
-Findings check_swap(const SlurmConfig& config, const SiteSettings& site, const CgroupSource& source, bool has_swap) {
+CheckResults check_swap(const SlurmConfig& config, const SiteSettings& site, const CgroupSource& source,
+                        bool has_swap) {
     if (!has_swap) {
-        return {Finding::ok("swap-limit", "this node has no swap"),
-                Finding::ok("swap-accounting", "this node has no swap"),
-                Finding::ok("swap-allowance", "this node has no swap")};
+        return {CheckResult::ok("swap-limit", "this node has no swap"),
+                CheckResult::ok("swap-accounting", "this node has no swap"),
+                CheckResult::ok("swap-allowance", "this node has no swap")};
     }
     const bool is_v2 = source.version() == CgroupVersion::v2;
     const std::vector<std::string> cgroups = source.subtree(source.mount().root);
@@ -106,46 +108,48 @@ Findings check_swap(const SlurmConfig& config, const SiteSettings& site, const C
     const bool is_inflated =
         is_v2 && site.constrain_swap && config.release().value_or(SlurmRelease()).inflates_v2_swap();
     return {site.constrain_swap
-                ? Finding::ok("swap-limit", "jobs' swap is limited")
-                : Finding::problem("swap-limit", "a job that overruns its limit can fill this node's swap",
-                                   with_cgroup_limits(config, "set ConstrainSwapSpace=yes in cgroup.conf")),
-            is_accounted ? Finding::ok("swap-accounting", "the kernel counts each job's swap")
-                         : Finding::problem("swap-accounting",
-                                            "the kernel does not count swap by cgroup, so it cannot be limited",
-                                            "boot with swapaccount=1, or turn swap off"),
-            is_inflated
-                ? Finding::problem("swap-allowance",
-                                   "on cgroup v2, Slurm 22.05 adds a job's whole memory limit to its swap allowance",
-                                   "upgrade Slurm, or turn swap off")
-                : Finding::ok("swap-allowance", "this Slurm sets the swap allowance as configured")};
+                ? CheckResult::ok("swap-limit", "jobs' swap is limited")
+                : CheckResult::problem("swap-limit", "a job that overruns its limit can fill this node's swap",
+                                       with_cgroup_limits(config, "set ConstrainSwapSpace=yes in cgroup.conf")),
+            is_accounted ? CheckResult::ok("swap-accounting", "the kernel counts each job's swap")
+                         : CheckResult::problem("swap-accounting",
+                                                "the kernel does not count swap by cgroup, so it cannot be limited",
+                                                "boot with swapaccount=1, or turn swap off"),
+            is_inflated ? CheckResult::problem(
+                              "swap-allowance",
+                              "on cgroup v2, Slurm 22.05 adds a job's whole memory limit to its swap allowance",
+                              "upgrade Slurm, or turn swap off")
+                        : CheckResult::ok("swap-allowance", "this Slurm sets the swap allowance as configured")};
 }
 
 // slurmstepd opens it as root, so an ordinary user's being refused means nothing.
-Finding check_kernel_log() {
+CheckResult check_kernel_log() {
     const auto log = open_kernel_log();
     struct stat status {};
     const bool is_device = ::stat("/dev/kmsg", &status) == 0 && S_ISCHR(status.st_mode);
-    if (is_device && log) return Finding::ok("kernel-log", "/dev/kmsg can be read");
+    if (is_device && log) return CheckResult::ok("kernel-log", "/dev/kmsg can be read");
     if (is_device && ::geteuid() != 0)
-        return Finding::skipped("kernel-log", "/dev/kmsg is there, but only root can try it");
-    return Finding::problem("kernel-log",
-                            (log ? "/dev/kmsg is not the kernel's device" : log.failure().text()) +
-                                ", so reports cannot name the victim",
-                            "give slurmd /dev/kmsg; in a container, with CAP_SYSLOG");
+        return CheckResult::skipped("kernel-log", "/dev/kmsg is there, but only root can try it");
+    return CheckResult::problem("kernel-log",
+                                (log ? "/dev/kmsg is not the kernel's device" : log.failure().text()) +
+                                    ", so reports cannot name the victim",
+                                "give slurmd /dev/kmsg; in a container, with CAP_SYSLOG");
 }
 
 // Enterprise Linux builds it in, but leaves it off. Nothing else is lost without it, so this is no problem.
-Finding check_pressure() {
-    if (read_file("/proc/pressure/memory")) return Finding::ok("pressure", "the kernel measures waiting for memory");
-    return Finding::skipped("pressure", "the kernel does not measure waiting for memory, on which reports of stalled "
-                                        "jobs rest: boot with psi=1 to get it");
+CheckResult check_pressure() {
+    if (read_file("/proc/pressure/memory"))
+        return CheckResult::ok("pressure", "the kernel measures waiting for memory");
+    return CheckResult::skipped("pressure",
+                                "the kernel does not measure waiting for memory, on which reports of stalled "
+                                "jobs rest: boot with psi=1 to get it");
 }
 
 } // namespace
 
-Findings check_node(const SlurmConfig& config) {
+CheckResults check_node(const SlurmConfig& config) {
     const std::vector<Node> nodes = load_nodes(config);
-    Findings findings = {check_doubled_limit(config, nodes)};
+    CheckResults findings = {check_doubled_limit(config, nodes)};
 
     utsname system{};
     struct sysinfo memory {};
@@ -159,10 +163,11 @@ Findings check_node(const SlurmConfig& config) {
     if ((node == nodes.end() && own_name == nullptr) || ::sysinfo(&memory) != 0) {
         const char* why =
             nodes.empty() ? "Slurm does not show you whether this host runs jobs" : "this host runs no jobs";
-        findings.push_back(Finding::skipped("node", format("{}: try `srun oomwhy doctor` for a node's checks", why)));
+        findings.push_back(
+            CheckResult::skipped("node", format("{}: try `srun oomwhy doctor` for a node's checks", why)));
         return findings;
     }
-    findings.push_back(node == nodes.end() ? Finding::skipped("real-memory", nodes_are_private)
+    findings.push_back(node == nodes.end() ? CheckResult::skipped("real-memory", nodes_are_private)
                                            : check_real_memory(*node, Bytes(memory.totalram) * memory.mem_unit));
     findings.push_back(check_kernel_log());
     findings.push_back(check_pressure());
@@ -170,12 +175,12 @@ Findings check_node(const SlurmConfig& config) {
     const auto member = membership_in(read_file("/proc/self/cgroup"));
     const auto mount = member ? mount_in(read_file("/proc/self/mountinfo"), *member) : member.failure();
     if (!site || !mount) {
-        findings.push_back(Finding::skipped("node", (site ? mount.failure() : site.failure()).text()));
+        findings.push_back(CheckResult::skipped("node", (site ? mount.failure() : site.failure()).text()));
         return findings;
     }
     const CgroupSource source(member->version, *mount);
     findings.push_back(check_throttling(*site, source.version()));
-    for (Finding& finding : check_swap(config, *site, source, memory.totalswap > 0))
+    for (CheckResult& finding : check_swap(config, *site, source, memory.totalswap > 0))
         findings.push_back(std::move(finding));
     return findings;
 }

@@ -1,14 +1,14 @@
 #include "base/format.h"
 #include "base/text.h"
-#include "commands/doctor/finding.h"
+#include "commands/doctor/check_result.h"
 
 #include <sys/resource.h>
 
 namespace oomwhy {
 namespace {
 
-Finding require(bool holds, const char* check, const char* if_so, const char* if_not, const std::string& fix) {
-    return holds ? Finding::ok(check, if_so) : Finding::problem(check, if_not, fix);
+CheckResult require(bool holds, const char* check, const char* if_so, const char* if_not, const std::string& fix) {
+    return holds ? CheckResult::ok(check, if_so) : CheckResult::problem(check, if_not, fix);
 }
 
 // PropagateResourceLimitsExcept would override a list of limits, and pass on all the others.
@@ -21,20 +21,22 @@ const char* address_space_fix(const SlurmConfig& config) {
                : "remove AS from PropagateResourceLimits in slurm.conf";
 }
 
-Finding check_address_space(const SlurmConfig& config) {
+CheckResult check_address_space(const SlurmConfig& config) {
     const bool is_propagated =
         config.value("PropagateResourceLimitsExcept").empty()
             ? config.lists("PropagateResourceLimits", "ALL") || config.lists("PropagateResourceLimits", "AS")
             : !config.lists("PropagateResourceLimitsExcept", "AS") &&
                   !config.lists("PropagateResourceLimitsExcept", "ALL");
-    if (!is_propagated) return Finding::ok("ulimit", "a login shell's ulimit -v does not reach jobs");
+    if (!is_propagated) return CheckResult::ok("ulimit", "a login shell's ulimit -v does not reach jobs");
     rlimit limit{};
-    if (::getrlimit(RLIMIT_AS, &limit) != 0) return Finding::skipped("ulimit", "this shell's limits cannot be read");
-    if (limit.rlim_cur == RLIM_INFINITY) return Finding::ok("ulimit", "this shell has no ulimit -v to pass on to jobs");
-    return Finding::problem("ulimit",
-                            "jobs inherit this shell's ulimit -v of " + exact_size(Bytes(limit.rlim_cur)) +
-                                ", whatever they ask for",
-                            address_space_fix(config));
+    if (::getrlimit(RLIMIT_AS, &limit) != 0)
+        return CheckResult::skipped("ulimit", "this shell's limits cannot be read");
+    if (limit.rlim_cur == RLIM_INFINITY)
+        return CheckResult::ok("ulimit", "this shell has no ulimit -v to pass on to jobs");
+    return CheckResult::problem("ulimit",
+                                "jobs inherit this shell's ulimit -v of " + exact_size(Bytes(limit.rlim_cur)) +
+                                    ", whatever they ask for",
+                                address_space_fix(config));
 }
 
 // Both halves matter: select/linear refuses the others' values, and with no default every job takes a whole node's
@@ -72,27 +74,27 @@ std::string with_cgroup_limits(const SlurmConfig& config, const std::string& fix
 
 // Slurm's defaults serve, and a user can make up for either setting. So only a site that asks for retries has a
 // problem.
-Findings check_retries(const SlurmConfig& config, const std::vector<std::string>& arguments) {
+CheckResults check_retries(const SlurmConfig& config, const std::vector<std::string>& arguments) {
     std::string most;
     for (const std::string& argument : arguments) {
         if (starts_with(lower_case(argument), "retry=")) most = lower_case(argument.substr(argument.find('=') + 1));
     }
-    if (most == "off" || most == "0") return {Finding::skipped("retry", "the plugin's arguments turn retries off")};
+    if (most == "off" || most == "0") return {CheckResult::skipped("retry", "the plugin's arguments turn retries off")};
     const char* only_on_request = "with JobRequeue=0, --oomwhy-retry works only beside --requeue";
     const auto is_on = [&config](const char* key) { return has_item("1,yes", lower_case(config.value(key))); };
-    return {is_on("JobRequeue") ? Finding::ok("retry", "jobs can be requeued, as --oomwhy-retry needs")
+    return {is_on("JobRequeue") ? CheckResult::ok("retry", "jobs can be requeued, as --oomwhy-retry needs")
             : most.empty()
-                ? Finding::ok("retry", only_on_request)
-                : Finding::problem("retry", only_on_request,
-                                   "tell users so, and remove the plugin's retry= argument; or set JobRequeue=1 in "
-                                   "slurm.conf, which also reruns every job whose node fails"),
-            Finding::ok("retry-output",
-                        is_on("JobFileAppend")
-                            ? "a job that runs again keeps its earlier output"
-                            : "a job that runs again empties its output file, unless it has --open-mode=append")};
+                ? CheckResult::ok("retry", only_on_request)
+                : CheckResult::problem("retry", only_on_request,
+                                       "tell users so, and remove the plugin's retry= argument; or set JobRequeue=1 in "
+                                       "slurm.conf, which also reruns every job whose node fails"),
+            CheckResult::ok("retry-output",
+                            is_on("JobFileAppend")
+                                ? "a job that runs again keeps its earlier output"
+                                : "a job that runs again empties its output file, unless it has --open-mode=append")};
 }
 
-Findings check_settings(const SlurmConfig& config) {
+CheckResults check_settings(const SlurmConfig& config) {
     const auto site = config.site();
     return {
         require(config.lists("TaskPlugin", "task/cgroup") || config.lists("TaskPlugin", "cgroup"), "task-cgroup",
@@ -101,8 +103,8 @@ Findings check_settings(const SlurmConfig& config) {
         site ? require(site->constrain_ram, "constrain-ram", "jobs are limited to their memory",
                        "a job can use more than it was allocated, and the node can run out",
                        with_cgroup_limits(config, "set ConstrainRAMSpace=yes in cgroup.conf"))
-             : Finding::problem("constrain-ram", "Slurm shows no cgroup.conf",
-                                with_cgroup_limits(config, "create it, with ConstrainRAMSpace=yes")),
+             : CheckResult::problem("constrain-ram", "Slurm shows no cgroup.conf",
+                                    with_cgroup_limits(config, "create it, with ConstrainRAMSpace=yes")),
         require(contains(lower_case(config.value("SelectTypeParameters")), "memory"), "consumable",
                 "memory is a consumable resource",
                 "memory is not a consumable resource, so jobs are not kept apart by it", consumable_fix(config)),

@@ -11,7 +11,7 @@
 namespace oomwhy {
 namespace {
 
-constexpr const char* help = R"(Usage: oomwhy [--json] JOBID
+constexpr const char* explain_help = R"(Usage: oomwhy [--json] JOBID
 
 Says whether a running or finished job was short of memory, and what to change. It reads the record in the job's
 comment, what Slurm knows, and the job's output file. For a job that was requeued, it shows each run. For an array, it
@@ -105,7 +105,7 @@ Exit explain(const Arguments& arguments) {
 } // namespace
 
 Command explain_command() {
-    return {{}, {}, 1, 1, help, explain};
+    return {{}, {}, 1, 1, explain_help, explain};
 }
 
 } // namespace oomwhy

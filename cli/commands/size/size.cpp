@@ -11,7 +11,7 @@
 namespace oomwhy {
 namespace {
 
-constexpr const char* help =
+constexpr const char* size_help =
     R"help(Usage: oomwhy size JOBID | --name NAME | --rule RULE  [--since TIME] [--per-cpu] [--unit K|M|G] [--json]
 
 Prints the memory to ask for next time, as a value for --mem: more after a kill, and less where the jobs that
@@ -132,7 +132,7 @@ Exit print_size(const Arguments& arguments) {
 } // namespace
 
 Command size_command() {
-    return {{"per-cpu"}, {"name", "rule", "since", "unit"}, 0, 1, help, print_size};
+    return {{"per-cpu"}, {"name", "rule", "since", "unit"}, 0, 1, size_help, print_size};
 }
 
 } // namespace oomwhy

@@ -12,8 +12,6 @@
 namespace oomwhy {
 namespace {
 
-constexpr const char* name = marks::file_name;
-
 off_t offset_of(std::uint32_t slot) {
     return static_cast<off_t>(sizeof(marks::Slot)) * slot;
 }
@@ -21,10 +19,10 @@ off_t offset_of(std::uint32_t slot) {
 } // namespace
 
 Reading<MarkChannel> MarkChannel::create(std::uint32_t task_count) {
-    Descriptor file(::memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
+    Descriptor file(::memfd_create(marks::file_name, MFD_CLOEXEC | MFD_ALLOW_SEALING));
     if (!file || ::ftruncate(file.number(), offset_of(task_count)) != 0 ||
         ::fcntl(file.number(), F_ADD_SEALS, marks::seals) != 0) {
-        return Failure::of_errno(name, errno);
+        return Failure::of_errno(marks::file_name, errno);
     }
     return MarkChannel(std::move(file));
 }
@@ -36,7 +34,7 @@ Reading<std::string> MarkChannel::hand_to_task(std::uint32_t slot) const {
     if (own) ::lseek(own->number(), marks::position_of(slot), SEEK_SET);
     const int copy = ::fcntl(own ? own->number() : file_.number(), F_DUPFD, above_shell_descriptors);
     struct stat status {};
-    if (copy < 0 || ::fstat(copy, &status) != 0) return Failure::of_errno(name, errno);
+    if (copy < 0 || ::fstat(copy, &status) != 0) return Failure::of_errno(marks::file_name, errno);
     return format("{}:{}:{}:{}:{}", copy, status.st_dev, status.st_ino, ::getpid(), slot);
 }
 
