@@ -77,8 +77,8 @@ std::optional<CommentRecord> record_in(std::string_view text, const Job& job) {
 
 // Reuses the strings of `job`, for the sake of long lists.
 void read_shared_columns(Job& job, const Row& row) {
-    std::string_view state_and_by_whom = row[state];  // "CANCELLED by 1000"
-    job.id = row[id].substr(row[id].rfind('\n') + 1); // Older releases of squeue first print "CLUSTER: name".
+    std::string_view state_and_by_whom = row[state]; // "CANCELLED by 1000"
+    job.id = row[id];
     job.raw_id = parse_integer<std::uint32_t>(row[raw_id]).value_or(0);
     job.user = row[user];
     job.name = row[name];

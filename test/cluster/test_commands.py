@@ -121,16 +121,19 @@ def test_other_cluster(site):
     """Two clusters share the database, and each has a job with the same id."""
     killed = site.srun("--mem=40M hog 80")
     assert killed.state == "OUT_OF_MEMORY"
+    first_id = int(killed.id) - (site.platform.slurm == "20.11")  # That release begins one above FirstJobId.
     site.afterwards("systemctl stop second; rm -r /var/spool/second; sacctmgr -i delete cluster second")
     site.root(f"""install -d -o slurm /var/spool/second
-        sed 's/^ClusterName=.*/ClusterName=second\\nSlurmctldPort=6830\\nFirstJobId={killed.id}/; s/Port=170/Port=171/;
+        sed 's/^ClusterName=.*/ClusterName=second\\nSlurmctldPort=6830\\nFirstJobId={first_id}/; s/Port=170/Port=171/;
              s,/var/\\(spool/slurmctld\\|log/slurm\\),/var/spool/second,' /etc/slurm/slurm.conf >/etc/slurm/second.conf
         sacctmgr -i add cluster second
         systemd-run --quiet --collect --unit second -p User=slurm -E SLURM_CONF=/etc/slurm/second.conf \\
             /usr/sbin/slurmctld -D -i""")
     wait_for("the second cluster", lambda: site.user("sbatch -M second -H -J elsewhere --wrap true").status == 0)
     for cluster, name, cause in ("second", "elsewhere", None), ("guest", killed.name, "job-limit"):
-        [job] = json.loads(site.user(f"SLURM_CLUSTERS={cluster} oomwhy --json {killed.id}").stdout)["jobs"]
+        result = site.user(f"SLURM_CLUSTERS={cluster} oomwhy --json {killed.id}")
+        assert (result.status, result.stderr) == (0, "")
+        [job] = json.loads(result.stdout)["jobs"]
         assert (job["name"], job["cause"]) == (name, cause)
     several = site.user(f"SLURM_CLUSTERS=second,guest oomwhy {killed.id}")
     assert "[job-limit]" in several.stdout and "asking only the local one" in several.stderr

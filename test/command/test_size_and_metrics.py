@@ -3,7 +3,10 @@ from __future__ import annotations
 
 import re
 import shutil
+import socket
 import subprocess
+import time
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -71,3 +74,28 @@ def test_prometheus_takes_the_metrics_and_the_alerts(slurm: Recorded) -> None:
     subprocess.run(["promtool", "test", "rules", ROOT / "test/command/alerts_test.yml"], check=True)
     used = set(re.findall(r"oomwhy_\w+", (ROOT / "etc/oomwhy-alerts.yml").read_text()))
     assert used <= {metric["name"] for metric in slurm.json("metrics")["metrics"]}
+
+
+@pytest.mark.skipif(not shutil.which("prometheus-node-exporter"), reason="it needs Debian's prometheus-node-exporter")
+def test_node_exporter_serves_the_documented_file(slurm: Recorded) -> None:
+    cron_line = re.findall(r"&& (oomwhy metrics .*)", (ROOT / "docs/monitoring.md").read_text())[0]
+    assert slurm.shell(cron_line).returncode == 0
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
+    exporter = subprocess.Popen(["prometheus-node-exporter", "--collector.disable-defaults", "--collector.textfile",
+                                 f"--collector.textfile.directory={slurm.files}",
+                                 f"--web.listen-address=127.0.0.1:{port}"])
+    try:
+        while exporter.poll() is None:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+            time.sleep(0.1)
+        assert exporter.poll() is None
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        scraped = direct.open(f"http://127.0.0.1:{port}/metrics", timeout=60).read().decode().splitlines()
+    finally:
+        exporter.terminate()
+        exporter.wait()
+    written = [line for line in (slurm.files / "oomwhy.prom").read_text().splitlines() if "timestamp" not in line]
+    assert "node_textfile_scrape_error 0" in scraped and set(written) <= set(scraped)
