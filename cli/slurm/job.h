@@ -1,9 +1,11 @@
 // A job as sacct and squeue know it.
 #pragma once
 
+#include "evidence/slurm/allocation.h"
 #include "report/record.h"
 
 #include <ctime>
+#include <utility>
 
 namespace oomwhy {
 
