@@ -1,5 +1,7 @@
 #include "log/terminal_filter.h"
 
+#include "base/text.h"
+
 namespace oomwhy {
 namespace {
 
@@ -7,9 +9,8 @@ constexpr char escape = '\x1b';
 constexpr std::string_view no_break_space = "\xc2\xa0";
 
 bool is_plain(std::string_view bytes) {
-    constexpr std::size_t no_byte = std::string_view::npos;
-    return bytes.find(escape) == no_byte && bytes.find('\0') == no_byte && bytes.find('\b') == no_byte &&
-           bytes.find(no_break_space[1]) == no_byte;
+    return bytes.find(escape) == npos && bytes.find('\0') == npos && bytes.find('\b') == npos &&
+           bytes.find(no_break_space[1]) == npos;
 }
 
 } // namespace
