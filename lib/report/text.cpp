@@ -171,4 +171,9 @@ std::string report_text(const Explanation& explanation, const ReportStyle& style
     return render(headline(explanation), std::move(lines));
 }
 
+std::string late_details_text(const Explanation& explanation, const ReportStyle& style) {
+    return report_text(explanation, style)
+        .replace(0, headline(explanation).size(), "oomwhy: more on " + step_on_node(explanation.where) + ':');
+}
+
 } // namespace oomwhy

@@ -14,5 +14,7 @@ struct ReportStyle {
 std::string headline(const Explanation& explanation);
 // Under 1 KB, which srun passes on in one piece. Lines are joined by newlines, with none at the end.
 std::string report_text(const Explanation& explanation, const ReportStyle& style = {});
+// The rest of a report whose headline has gone out alone.
+std::string late_details_text(const Explanation& explanation, const ReportStyle& style);
 
 } // namespace oomwhy

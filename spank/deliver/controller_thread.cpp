@@ -22,7 +22,11 @@ struct ControllerThread::State {
     Reply run(const LookUp& look_up) {
         Reading<JobRecord> job = slurm->load_job();
         if (const auto query = job && !too_late() ? look_up.limits_query(*job) : std::nullopt) {
-            (*job).site_limits = slurm->load_site_limits(*job, *query);
+            Reading<SiteLimits> limits = slurm->load_site_limits(*job, *query);
+            // That took several calls, in which another node may have written the record.
+            if (auto newer = job->node_count > 1 && !too_late() ? slurm->load_job() : Reading<JobRecord>())
+                job = std::move(newer);
+            (*job).site_limits = std::move(limits);
         }
         return job;
     }

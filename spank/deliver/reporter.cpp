@@ -60,12 +60,12 @@ void Reporter::print(const Allocation& allocation) {
 
 void Reporter::print(Report& report, const Allocation& allocation) {
     if (!report.explanation) report.explanation = explain(report, allocation);
-    const std::string text = report_text(*report.explanation, {step_.settings.help_url, step_.utf8});
+    const std::string text = report_text(*report.explanation, style());
     // With no word from the controller, the first node speaks for all.
     const bool is_brief = is_wide() && report.another_node_speaks.value_or(step_.node_index != 0);
     output_.say(is_brief ? headline(*report.explanation) : text);
     if (is_brief) output_.log(text);
-    if (report.printed == Report::Printed::nothing) output_.record(to_event(*report.explanation, text));
+    output_.record(to_event(*report.explanation, text));
     report.printed = is_brief ? Report::Printed::headline : Report::Printed::all;
 }
 
@@ -108,7 +108,7 @@ CommentChange Reporter::write_record(const Allocation& allocation) {
         report.explanation = explain(report, allocation);
     }
     if (stands) return {};
-    if (report.printed == Report::Printed::headline) print(report, allocation);
+    if (report.printed == Report::Printed::headline) output_.say(late_details_text(*report.explanation, style()));
     return set_record(split_comment(job.comment, step_.where.job),
                       to_record(*report.explanation, *run_of_step(step_, job)), step_.settings.comment);
 }

@@ -2,6 +2,7 @@
 
 #include "deliver/controller_thread.h"
 #include "deliver/output.h"
+#include "report/text.h"
 
 namespace oomwhy {
 
@@ -38,6 +39,7 @@ private:
     };
 
     bool is_wide() const;
+    ReportStyle style() const { return {step_.settings.help_url, step_.utf8}; }
     Explanation explain(const Report& report, const Allocation& allocation) const;
     void print(Report& report, const Allocation& allocation);
     void correct_hint(Report& report, const Allocation& allocation);

@@ -1,4 +1,4 @@
-"""Runs as root in a guest: follows the hints until each program finishes, and then doubles its request until it does."""
+"""Runs as root in a guest: follows the hints until each program finishes, and then doubles until it does."""
 from __future__ import annotations
 
 import re
@@ -16,10 +16,14 @@ seq -f '%0120.0f' 1500000 >lines
 seq -f '%.0f,7,0.5,12,3,0.25' 1500000 >table.csv
 head -c 24M /dev/zero >zeros
 bases=$(head -c 2000 /dev/zero | tr '\0' A)
-(printf '@SQ\tSN:c\tLN:999999\n'; yes "$(printf 'r\t0\tc\t5\t9\t2000M\t*\t0\t0\t%s\t*' $bases)" | head -n 90000) >reads.sam
+printf '@SQ\tSN:c\tLN:999999\n' >reads.sam
+yes "$(printf 'r\t0\tc\t5\t9\t2000M\t*\t0\t0\t%s\t*' $bases)" | head -n 90000 >>reads.sam
 echo '#include <bits/stdc++.h>' >all.cpp
 """
-POOL = "import multiprocessing as m, time\ndef work(_): b = b\"x\" * (70 << 20); time.sleep(3)\nm.Pool(6).map(work, range(6))"
+POOL = """import multiprocessing, time
+def work(_): block = b"x" * (70 << 20); time.sleep(3)
+multiprocessing.Pool(6).map(work, range(6))"""
+Reruns = list[tuple[int, str]]  # The request of each, with a mark if it was a guess.
 
 
 @dataclass(frozen=True)
@@ -69,9 +73,10 @@ PROGRAMS = [
 
 def srun(program: Program, mib: int, *options: str) -> tuple[bool, str]:
     """Whether it finished with no kill, and what it printed."""
-    done = subprocess.run(["setpriv", "--reuid=demo", "--regid=demo", "--clear-groups", "env", "HOME=/home/demo", "LC_ALL=C",
-                           "srun", "-N1", "-K", f"--mem={mib}M", *program.options.split(), *options, "sh", "-c",
-                           f"exec {program.command}"], cwd="/home/demo", capture_output=True, text=True, timeout=400)
+    done = subprocess.run(["setpriv", "--reuid=demo", "--regid=demo", "--clear-groups", "env", "HOME=/home/demo",
+                           "LC_ALL=C", "srun", "-N1", "-K", f"--mem={mib}M", *program.options.split(), *options,
+                           "sh", "-c", f"exec {program.command}"],
+                          cwd="/home/demo", capture_output=True, text=True, timeout=400)
     return done.returncode == 0 and "out of memory" not in done.stderr, done.stderr
 
 
@@ -90,9 +95,8 @@ def hinted(_: int, printed: str) -> tuple[int, str]:
     return int(found[1]) * (1024 if found[2] == "G" else 1), "?" if found[3] else ""
 
 
-def follow(program: Program, mib: int, printed: str, rule: Callable[[int, str], tuple[int, str]]) -> list[tuple[int, str]]:
-    """The request of each rerun, with a mark if it was a guess."""
-    reruns: list[tuple[int, str]] = []
+def follow(program: Program, mib: int, printed: str, rule: Callable[[int, str], tuple[int, str]]) -> Reruns:
+    reruns: Reruns = []
     finished = False
     while not finished and len(reruns) < MOST_RERUNS:
         reruns.append(rule(reruns[-1][0] if reruns else mib, printed))
@@ -100,7 +104,7 @@ def follow(program: Program, mib: int, printed: str, rule: Callable[[int, str], 
     return reruns
 
 
-def measure(program: Program) -> tuple[int, list[tuple[int, str]], list[tuple[int, str]]]:
+def measure(program: Program) -> tuple[int, Reruns, Reruns]:
     need = need_of(program)
     first = round(need / program.short_by)
     finished, printed = srun(program, first)
@@ -115,16 +119,19 @@ def measure(program: Program) -> tuple[int, list[tuple[int, str]], list[tuple[in
 
 
 def main() -> None:
-    subprocess.run(["sh", "-ec", f"echo always >/sys/kernel/mm/transparent_hugepage/enabled; {DATA}"], cwd="/home/demo", check=True)
-    print("| Program | Need, MiB | First request | Hints (? is a guess) | Reruns | With doubling |\n|---|---|---|---|---|---|")
+    subprocess.run(["sh", "-ec", f"echo always >/sys/kernel/mm/transparent_hugepage/enabled; {DATA}"],
+                   cwd="/home/demo", check=True)
+    print("| Program | Need, MiB | First request | Hints (? is a guess) | Reruns | With doubling |")
+    print("|---" * 6 + "|")
     with ThreadPoolExecutor(2) as pool:
         results = list(pool.map(measure, [one for one in PROGRAMS if re.search("|".join(sys.argv[1:]), one.name)]))
     ours, doubled = sum(len(hints) for _, hints, _ in results), sum(len(twice) for _, _, twice in results)
-    final, doubled_final = (geometric_mean(reruns[-1][0] / need for need, reruns in side)
-                            for side in ([(need, hints) for need, hints, _ in results], [(need, twice) for need, _, twice in results]))
+    final = geometric_mean(hints[-1][0] / need for need, hints, _ in results)
+    doubled_final = geometric_mean(twice[-1][0] / need for need, _, twice in results)
     print(f"\nReruns: {ours}, against {doubled} with doubling: {ours / doubled:.2f} x; target 0.6 x, "
           f"{'met' if ours <= 0.6 * doubled else 'MISSED'}")
-    print(f"Final request: {final:.2f} x the need, against {doubled_final:.2f} x; target 1.5 x, {'met' if final <= 1.5 else 'MISSED'}")
+    print(f"Final request: {final:.2f} x the need, against {doubled_final:.2f} x; target 1.5 x, "
+          f"{'met' if final <= 1.5 else 'MISSED'}")
 
 
 if __name__ == "__main__":

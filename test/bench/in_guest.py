@@ -127,7 +127,8 @@ def streaming() -> None:
     PLUGSTACK.write_text(PLUGIN.rstrip() + " history=off\n")  # Its samples are measured above.
     nanoseconds = scheduled_during(30, "50M", "while :; do dd if=/dev/zero of=f bs=1M count=300 status=none; done")[0]
     percent = nanoseconds / 30e9 * 100
-    row("CPU while a job streams file cache at its limit, with `history=off`", "", f"{percent:.3f}% of a core", "0.1%", percent < 0.1)
+    row("CPU while a job streams file cache at its limit, with `history=off`", "", f"{percent:.3f}% of a core",
+        "0.1%", percent < 0.1)
 
 
 def memory() -> None:

@@ -45,7 +45,7 @@ def in_background(cluster: Cluster, script: str, arguments: list[str]) -> Iterat
 
 def advice(cluster: Cluster, programs: list[str], plugin_arguments: str) -> Iterator[str]:
     work = build.in_chroot("Compiling the programs", cluster.image, "advice",
-                           "mkdir -p out; (cd out; /usr/src/test/bench/programs/build); tar -C out -czf programs.tar.gz .")
+                           "mkdir -p out; cd out; /usr/src/test/bench/programs/build; tar -czf ../programs.tar.gz .")
     with cluster.running(gib=8):
         cluster.set_plugstack(plugin_arguments)
         cluster.guest.check("tar -xzmf -", user="demo", stdin=(work / "programs.tar.gz").read_bytes())
@@ -65,7 +65,8 @@ def main() -> int:
     what.add_argument("--only", nargs="+", choices=[*USUAL, "tmpfs"], default=USUAL, help="default: all but tmpfs")
     what.add_argument("--advice", nargs="*", metavar="PROGRAM",
                       help="follow the hints on real programs, or on those whose names match, beside doubling")
-    what.add_argument("--soak", nargs="?", type=int, const=1000, metavar="KILLS", help="a mix of jobs, to this many kills")
+    what.add_argument("--soak", nargs="?", type=int, const=1000, metavar="KILLS",
+                      help="a mix of jobs, to this many kills")
     parser.add_argument("--arguments", default="", help="with --advice: the plugin's arguments, such as history=off")
     arguments = parser.parse_args()
     cluster = Cluster(PLATFORMS[arguments.platform], applications=arguments.advice is not None)

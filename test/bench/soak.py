@@ -32,10 +32,12 @@ KINDS = [
     Kind(2, "grow 80; sleep 1", "job-limit"),
     Kind(1, "srun sh -c '[ $SLURM_NODEID = 0 ] || exec hog 80'", "job-limit", "--mem=40M -N2"),
     Kind(2, "srun --mem=30M hog 80", "step-limit", "--mem=100M"),
-    Kind(1, "choom -n 1000 -- ./filler -c 80M /dev/zero >/dev/shm/x$SLURM_JOB_ID; exec true >/dev/shm/x$SLURM_JOB_ID", "job-limit"),
+    Kind(1, "choom -n 1000 -- ./filler -c 80M /dev/zero >/dev/shm/x$SLURM_JOB_ID; "
+            "exec true >/dev/shm/x$SLURM_JOB_ID", "job-limit"),
     Kind(1, "numactl --membind=1 hog 300", "numa-memory", "--mem=500M"),
     Kind(1, "hog 80; sleep 1.5; scancel $SLURM_JOB_ID; sleep 99", "job-limit"),
-    Kind(1, '[ -n "$SLURM_RESTART_COUNT" ] && exit; hog 80; sleep 1.5; scontrol requeue $SLURM_JOB_ID; sleep 99', "job-limit"),
+    Kind(1, '[ -n "$SLURM_RESTART_COUNT" ] && exit; hog 80; sleep 1.5; '
+            'scontrol requeue $SLURM_JOB_ID; sleep 99', "job-limit"),
     Kind(1, "hog 80", "job-limit", "--mem=40M --oomwhy-retry=1"),
     Kind(2, "hog 20 2"),
     Kind(1, "dd if=/dev/zero of=f$SLURM_JOB_ID bs=1M count=80 status=none; rm f$SLURM_JOB_ID"),
@@ -56,7 +58,8 @@ def run_job(kind: Kind, has_plugin: bool) -> tuple[str, bool]:
         job = shell(f"cd ~demo; setpriv --reuid=demo --regid=demo --clear-groups sbatch --parsable --open-mode=append "
                     f"-o soak-%j.out {options} --wrap {shlex.quote(kind.script)}").strip()
     deadline = time.monotonic() + HANG_SECONDS
-    while shell(f"squeue -h -t all -j {job} -o '%T %r' || echo RUNNING").startswith(("RUNNING", "COMPLETING", "PENDING None")):
+    unfinished = ("RUNNING", "COMPLETING", "PENDING None")
+    while shell(f"squeue -h -t all -j {job} -o '%T %r' || echo RUNNING").startswith(unfinished):
         if time.monotonic() > deadline:
             shell(f"rm -f /dev/shm/x{job}; scancel {job}")
             return job, True
@@ -67,14 +70,15 @@ def run_job(kind: Kind, has_plugin: bool) -> tuple[str, bool]:
 def judge(counts: Counter[str], kind: Kind, job: str) -> None:
     output = shell(f"cat ~demo/soak-{job}.out")
     runs = shell(f"sacct -nPDX -j {job} -o comment").splitlines()
-    stated = [(line, code) for line, code in re.findall(r"(?m)^(oomwhy: (?:out of memory|stalled).*) \[([a-z-]+)\]$", output)]
+    stated = re.findall(r"(?m)^(oomwhy: (?:out of memory|stalled).*) \[([a-z-]+)\]$", output)
     if not kind.code:
         counts["healthy jobs"] += 1
         counts["healthy jobs that heard anything"] += "oomwhy" in output + "".join(runs)
         return
     counts["jobs with a kill"] += 1
     counts["  with a report"] += bool(stated)
-    counts["  with the right cause, as certain"] += any(code == kind.code and "probably" not in line for line, code in stated)
+    counts["  with the right cause, as certain"] += any(code == kind.code and "probably" not in line
+                                                        for line, code in stated)
     counts["  with their comment"] += "[oomwhy" in runs[0]
     counts["wrong causes stated as certain"] += sum(code not in (kind.code, "undetermined") and "probably" not in line
                                                     for line, code in stated)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from jobs import GATE
+from test_advice import JAVA
 
 FIXTURES = Path(__file__).parents[1] / "unit" / "fixtures"
 CAPTURE = r"""
@@ -64,10 +65,17 @@ CASES = {
     "numa-memory": ("--mem=500M", "numactl --membind=1 hog 300"),
     "healthy": ("--mem=50M", "dd if=/dev/zero of=f bs=1M count=150"),
 }
+# For the estimate. They need --applications.
+PROGRAMS = {
+    "job-limit.numpy": ("--mem=100M", "python3 -c 'import numpy; numpy.ones(10**8)'"),
+    "job-limit.r": ("--mem=100M", "Rscript -e 'x <- numeric(1e8)'"),
+    "job-limit.jvm": ("--mem=100M", "java -Xmx1g Fill"),
+    "job-limit.grow": ("--mem=100M", "grow 480"),
+}
 
 
 def capture(site, case):
-    request, command = CASES[case]
+    request, command = {**CASES, **PROGRAMS}[case]
     site.guest.write("/home/demo/case", f"{GATE}; {command}; {GATE}", user="demo")
     site.sbatch(request, f"srun {'--mem=100M' * (case == 'step-limit')} sh case")
     pid, job, step = site.at_gate()
@@ -90,6 +98,14 @@ def save(site, name, captured):
 @pytest.mark.victims("hog", "parent", "worker", "srun")
 @pytest.mark.parametrize("case", CASES)
 def test_capture(site, case):
+    save(site, case, capture(site, case))
+
+
+@pytest.mark.applications
+@pytest.mark.victims("python3", "R", "java", "grow")
+@pytest.mark.parametrize("case", PROGRAMS)
+def test_capture_program(site, case):
+    site.guest.check("[ -f Fill.class ] || { cat >Fill.java; javac Fill.java; }", user="demo", stdin=JAVA.encode())
     save(site, case, capture(site, case))
 
 

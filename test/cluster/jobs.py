@@ -233,7 +233,8 @@ class Site:
     def configure_gpus(self, slurm):
         self.afterwards("rm /etc/slurm/gres.conf")
         self.guest.write("/etc/slurm/gres.conf", "".join(f"NodeName=n{n} Name=gpu File=/dev/tty{n}\n" for n in (1, 2)))
-        self.cluster.configure({**slurm, "GresTypes": "gpu"}, node="Sockets=1 CoresPerSocket=8 RealMemory=8000 Gres=gpu:1")
+        self.cluster.configure({**slurm, "GresTypes": "gpu"},
+                               node="Sockets=1 CoresPerSocket=8 RealMemory=8000 Gres=gpu:1")
 
     def start_now(self, job):
         """Spares a requeued job the two minutes that Slurm has it wait."""

@@ -9,8 +9,10 @@ JAVA = """public class Fill { public static void main(String[] a) {
     byte[][] kept = new byte[1200][];
     for (int i = 0; i < kept.length; i++) java.util.Arrays.fill(kept[i] = new byte[1 << 18], (byte) 1); } }"""
 KERNEL_MEMORY = {
-    "pipes": "import os, fcntl\nwhile True:\n    w = os.pipe()[1]; fcntl.fcntl(w, 1031, 1 << 20); os.write(w, bytes(1 << 20))",
-    "sockets": "import socket\nkept = []\nwhile True:\n    kept.append(socket.socketpair()); kept[-1][0].send(bytes(200000))",
+    "pipes": "import os, fcntl\nwhile True:\n"
+             "    w = os.pipe()[1]; fcntl.fcntl(w, 1031, 1 << 20); os.write(w, bytes(1 << 20))",
+    "sockets": "import socket\nkept = []\nwhile True:\n"
+               "    kept.append(socket.socketpair()); kept[-1][0].send(bytes(200000))",
     "page tables": "import mmap\nm = mmap.mmap(-1, 1 << 37, 0x4022, mmap.PROT_READ)\nm[::2 << 20]",
 }
 

@@ -110,7 +110,8 @@ def test_event_log_that_is_someone_elses_file(site, made_by):
 @pytest.mark.victims("hog", "head", "sh")
 def test_limits_of_several_gib(site):
     # Huge pages let an emulated guest fill gibibytes as fast as hardware fills them in small ones.
-    site.root("cd /sys/kernel/mm/transparent_hugepage; echo always >enabled; mount -o remount,size=6G,huge=always /dev/shm")
+    site.root("cd /sys/kernel/mm/transparent_hugepage; echo always >enabled; "
+              "mount -o remount,size=6G,huge=always /dev/shm")
     storm = site.srun("--mem=3G sh -c 'for i in $(seq 8); do hog 4000; done; echo survived'", timeout=400)
     assert site.victims == ["hog"] * 8, oom_summary(site.kernel_log)
     assert storm.result.stdout == "survived\n"

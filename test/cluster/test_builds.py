@@ -5,7 +5,7 @@ import subprocess
 import pytest
 from harness import build, host
 from harness.platforms import DEFAULT
-from jobs import Site
+from jobs import GATE, Site
 
 OVERRUN = "--mem=40M dd if=/dev/zero of=/dev/null bs=80M count=1"
 pytestmark = pytest.mark.only(lambda platform: platform.name == DEFAULT, "these are the same for every release")
@@ -24,6 +24,8 @@ def built_clone(cluster, tmp_path_factory):
         cp -r /usr/src oomwhy; cd oomwhy; export CMAKE_BUILD_PARALLEL_LEVEL=$(nproc)
         {readme_block("cpack")}
         DESTDIR=/mnt/staged cmake --install build
+        installed=$(find /mnt/staged -name spank_oomwhy.so); ln $installed /mnt/mapped; touch -d 2000-01-01 $installed
+        DESTDIR=/mnt/staged cmake --install build; stat -c %i $installed /mnt/mapped >/mnt/inodes
         (cd build; cpack -G RPM; rpm -qp --requires --list --scripts *.rpm >/mnt/rpm.txt)""", source=clone)
     yield work
     subprocess.run(["rm", "-rf", work], check=True)
@@ -62,6 +64,19 @@ def test_packages_on_a_clean_machine(cluster, built_clone):
         site.srun(OVERRUN).assert_explained("job-limit", '"dd"')
     finally:
         cluster.guest.stop()
+
+
+def test_upgrade_while_a_job_runs(site, built_clone):
+    """Each documented way gives the plugin's path a new file, and leaves the mapped one alone."""
+    [deb] = built_clone.glob("oomwhy/build/oomwhy_*_amd64.deb")
+    assert len(set((built_clone / "inodes").read_text().split())) == 2
+    job = site.sbatch("--mem=40M", f"{GATE}; hog 80")
+    site.at_gate()
+    site.root("cat >/tmp/new.deb; dpkg -i /tmp/new.deb; dpkg -i /tmp/new.deb", stdin=deb.read_bytes())
+    site.open_gate()
+    job.assert_explained("job-limit")
+    site.root("dpkg --purge oomwhy")
+    site.cluster.install()
 
 
 def test_unit_tests_with_catch2_3(cluster):

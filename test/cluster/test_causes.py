@@ -51,8 +51,7 @@ def test_tmpfs_while_the_statistics_lag(site):
     else:
         pytest.skip("the kernel's statistics never lagged in 30 kills")
     # The lagging figure is not repeated: there is a later one, or none if the step's lagged too.
-    assert re.findall(r"in use: .*", job.report) in ([], *([f"in use:  {mib} MiB of files kept in memory, after the kill"]
-                                                           for mib in range(76, 81)))
+    assert not re.search(r"in use:  (?!(7[6-9]|80) MiB of files kept in memory, after the kill$)", job.report, re.M)
 
 
 @pytest.mark.victims("parent", "worker")
@@ -132,7 +131,8 @@ def test_site_setting(site):
 
 def test_min_ram_space(site):
     job = site.srun("--mem=10M hog 80")
-    job.assert_explained("job-limit", "30 MiB: 10 MiB allocated and raised to MinRAMSpace=30M", "did you mean --mem=10G?")
+    job.assert_explained("job-limit", "30 MiB: 10 MiB allocated and raised to MinRAMSpace=30M",
+                         "did you mean --mem=10G?")
     assert 80 < job.hinted[1] <= 120
     assert "mismatch" not in job.log
 

@@ -190,7 +190,7 @@ def test_wide(site, script):
     assert sorted(re.findall(r"out of memory on (\w+):", job.report)) == sorted(f"n{n}" for n in range(1, 13))
     assert 1 <= job.report.count("hint:") <= 6
     assert job.comment.count("[oomwhy") == 1
-    assert lookups <= 12 + (site.platform.slurm == "20.11") and 1 <= updates <= 6
+    assert lookups <= 24 + (site.platform.slurm == "20.11") and 1 <= updates <= 6
 
 
 @pytest.mark.only(lambda platform: platform.slurm != "20.11", "20.11 needs the controller for the audit")

@@ -162,7 +162,8 @@ def test_told_at_submission(site):
 
 @pytest.mark.parametrize("pinned", [False, True])
 def test_limit_above_the_job(site, pinned):
-    job = site.sbatch(f"{RETRY} --mem=900M {'-w n1' * pinned}", f'[ -n "$SLURM_RESTART_COUNT" ] && exit; {GATE}; hog 600')
+    job = site.sbatch(f"{RETRY} --mem=900M {'-w n1' * pinned}",
+                      f'[ -n "$SLURM_RESTART_COUNT" ] && exit; {GATE}; hog 600')
     site.limit_parent(site.at_gate()[1], "300M")
     site.open_gate()
     (first, size, node, _), (second, next_size, next_node, _) = runs_of(site, job)[job.id]
@@ -187,7 +188,8 @@ def test_job_submit_plugin_refuses(site):
 def test_fault_at_each_point(site, fault, update):
     configure_refusing_site(site)
     site.afterwards("rm -r /tmp/faults")
-    site.root(f"mkdir -m 777 /tmp/faults; cd /tmp/faults; mkfifo -m 666 now done; echo {update} >count; chown slurm count")
+    site.root(f"mkdir -m 777 /tmp/faults; cd /tmp/faults; mkfifo -m 666 now done; "
+              f"echo {update} >count; chown slurm count")
     job = site.sbatch("--oomwhy-retry=1 --mem=40M", f'[ -n "$SLURM_RESTART_COUNT" ] || {{ {GATE}; }}; exec hog 80')
     stepd = site.root(f"ps -o ppid= -p {site.at_gate()[0]}").strip()
     assert job.id

@@ -27,7 +27,8 @@ def in_chroot(what: str, image: Image, name: str, script: str, source: Path = ho
 def unit_tests(image: Image) -> str:
     """Builds and runs the unit tests with the guest's own compiler and Catch2, and returns what was printed."""
     work = in_chroot(f"Running the unit tests in {image.root}", image, "build", """
-        cmake -S /usr/src -B project -DBUILD_TESTING=ON -DOOMWHY_WERROR=ON
+        cmake -S /usr/src -B project -DBUILD_TESTING=ON -DOOMWHY_WERROR=ON \
+            -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
         cmake --build project -j $(nproc)
         cd project
         ctest --output-on-failure""")

@@ -14,8 +14,8 @@ SCENES = [
     ("The node runs out: it has 2 GiB, and has promised more", "srun -J unlucky --mem=3500M hog 3000", "[node-memory]"),
     ("A healthy job hears nothing", "srun -J healthy --mem=100M hog 50", ""),
     ("A job that asks for it is cured: it runs again, with the size that it needs",
-     "sbatch -J cured --wait --oomwhy-retry=2 --mem=100M -o cured.out --open-mode=append --wrap 'hog 400 && echo done'; "
-     "cat cured.out", "[retried]\ndone\n"),
+     "sbatch -J cured --wait --oomwhy-retry=2 --mem=100M -o cured.out --open-mode=append "
+     "--wrap 'hog 400 && echo done'; cat cured.out", "[retried]\ndone\n"),
     ("The reasons stay in accounting", "sacct -DXP -o jobid,jobname,state,comment", "[oomwhy node-memory]"),
     ("Whose fault were they?", "oomwhy list", "the site's"),
 ]

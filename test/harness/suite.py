@@ -13,8 +13,8 @@ from . import host
 from .results import read_results
 
 # The options of pytest for each platform. The longest runs come first.
-RUNS = {"24.11-v2": ["--applications"], "22.05-v1": ["--applications"], "26.05-v2": [], "20.11-v1": [],
-        "22.05-v2": ["--without-libcgroup"]}
+RUNS: dict[str, list[str]] = {"24.11-v2": ["--applications"], "22.05-v1": ["--applications"], "26.05-v2": [],
+                              "20.11-v1": [], "22.05-v2": ["--without-libcgroup"]}
 
 
 def results_directory() -> Path:
@@ -30,7 +30,8 @@ def results_directory() -> Path:
 def run(platform: str, results: Path) -> bool:
     command = [sys.executable, "-m", "pytest", "test/cluster", "-v", "--tb=short", "--platform", platform,
                *RUNS[platform], "--resume", str(results)]
-    with subprocess.Popen(command, cwd=host.SOURCE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as tests:
+    with subprocess.Popen(command, cwd=host.SOURCE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                          text=True) as tests:
         for line in tests.stdout or []:
             print(f"[{platform}] {line}", end="", flush=True)
     nothing_was_left = 5

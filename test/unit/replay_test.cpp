@@ -138,6 +138,24 @@ TEST_CASE("each captured kill is explained as it was") {
     check_snapshot("captured-reports.snapshot", reports);
 }
 
+TEST_CASE("the kernel's report alone gives the size of an array, and is not misled by a JVM") {
+    const auto advice_for = [](const std::string& program) {
+        const Capture& capture = capture_named("linux-6.12-v2/job-limit." + program);
+        const Tree tree(capture.after);
+        const KillEvidence evidence = Replay(capture, tree).run({}, 0).at(0);
+        const Allocation allocation = allocation_of(100); // On a node with room for all that the JVM reserves.
+        return advise(diagnose_kill(evidence, allocation).value(), evidence.memory, {}, allocation);
+    };
+    for (const char* program : {"numpy", "r"}) { // Each needs about 800 MiB.
+        const Advice advice = advice_for(program);
+        CHECK((advice.basis == Basis::allocation && advice.next_size > mib(830) && advice.next_size <= mib(1200)));
+    }
+    for (const char* program : {"jvm", "grow"}) {
+        const Advice advice = advice_for(program);
+        CHECK((advice.basis == Basis::guess && advice.next_size == mib(200)));
+    }
+}
+
 TEST_CASE("statistics that fall short of the usage are not repeated") {
     const Capture& capture = capture_named("linux-7.2-v2/job-limit.tmpfs-lagging");
     const Tree tree(capture.after);
