@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.16)
-project(oomwhy VERSION 0.1.0 DESCRIPTION "Explains why a Slurm job ran out of memory" LANGUAGES CXX)
+project(oomwhy VERSION 0.2.0 DESCRIPTION "Explains why a Slurm job ran out of memory" LANGUAGES CXX)
 
 set(SLURM_PREFIX "" CACHE PATH "Where Slurm is installed, if not in the system's directories (such as /opt/slurm)")
 option(OOMWHY_LIBCGROUP "Read cgroups through libcgroup (turn off where it is not shipped, as on RHEL 9)" ON)

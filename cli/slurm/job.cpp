@@ -94,8 +94,8 @@ std::uint64_t Job::task_count() const {
         std::string_view range = take_until(ranges, ',');
         const auto first = parse_integer(take_until(range, '-'));
         const auto final = parse_integer(take_until(range, ':'));
-        const std::uint64_t stride = std::max<std::uint64_t>(1, parse_integer(range).value_or(1));
-        count += first && final > first ? (*final - *first) / stride + 1 : 1;
+        const std::uint64_t every = std::max<std::uint64_t>(1, parse_integer(range).value_or(1));
+        count += first && final > first ? (*final - *first) / every + 1 : 1;
     }
     return std::max<std::uint64_t>(1, count);
 }

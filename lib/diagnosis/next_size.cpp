@@ -82,8 +82,9 @@ std::optional<Ceiling> find_ceiling(const MemoryRequest& request, Bytes share, c
     const Bytes per_cpu = request.per == MemoryRequest::Per::cpu ? request.size : total / std::max(job.cpu_count, 1U);
     std::optional<Ceiling> lowest;
     for (const RequestLimit& limit : job.site_limits->limits) {
-        using Per = RequestLimit::Per;
-        const Bytes now = limit.per == Per::cpu ? per_cpu : limit.per == Per::node ? per_node : total;
+        const Bytes now = limit.per == RequestLimit::Per::cpu    ? per_cpu
+                          : limit.per == RequestLimit::Per::node ? per_node
+                                                                 : total;
         const Bytes most = Bytes::mib(request.size.scaled(limit.size, now).count() / Bytes::mib(1).count());
         if (now > Bytes() && (!lowest || most < lowest->size)) lowest = Ceiling{most, limit.source};
     }

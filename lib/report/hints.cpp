@@ -72,7 +72,7 @@ std::string plain_shortage_phrase(const Explanation& explanation) {
 
 std::string hint_text(const Explanation& explanation) {
     const Advice& advice = explanation.advice;
-    const std::string more = more_memory_phrase(explanation);
+    std::string more = more_memory_phrase(explanation);
     const std::string no_cure = format("a larger {} will not cure this", option_of(advice));
     switch (advice.hint) {
     case Hint::none: break;
@@ -102,7 +102,7 @@ std::string hint_text(const Explanation& explanation) {
                    : "this job's request did not set that limit: show this message to the administrators";
     case Hint::resubmit: return no_cure + ": resubmit, and show this message to the administrators";
     case Hint::node_too_small:
-        return no_cure + ": the job had nearly all of the node, so it will fail alike on any node of this size; "
+        return no_cure + ": the job nearly filled the node, so it will fail alike on any node of this size; "
                          "use a larger one, and show this message to the administrators";
     case Hint::ask_for_what_it_uses: return "the job used more than it asked for: " + more;
     case Hint::memory_binding: return "if this job binds its memory (--mem-bind, numactl), bind it to more NUMA nodes";

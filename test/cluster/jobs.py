@@ -22,7 +22,7 @@ def wait_for(what, probe, seconds=60):
     deadline = time.monotonic() + seconds
     while not (found := probe()):
         assert time.monotonic() < deadline, f"{what} did not happen in {seconds} s"
-        time.sleep(0.3)
+        time.sleep(0.5)
     return found
 
 

@@ -106,6 +106,7 @@ def test_event_log_that_is_someone_elses_file(site, made_by):
     assert site.root("cat /var/log/events/log") == "" and "an event was not logged" in job.log
 
 
+@pytest.mark.only(lambda platform: platform.slurm >= "24.11", "only newer kernels have killed a second process")
 @pytest.mark.boot("", 7)
 @pytest.mark.victims("hog", "head", "sh")
 def test_limits_of_several_gib(site):

@@ -3,11 +3,13 @@ import json
 import re
 
 import pytest
+from harness.platforms import DEFAULT
 from jobs import GATE, fields_of, wait_for
 
 # Slurm has a requeued job wait for its credential to expire.
-SOON = {"AuthInfo": "cred_expire=10"}
-pytestmark = pytest.mark.config(slurm=SOON)
+SOON = {"AuthInfo": "cred_expire=7"}
+pytestmark = [pytest.mark.config(slurm=SOON),
+              pytest.mark.only(lambda platform: platform.name != "22.05-v2", "22.05's controller is tried on v1")]
 RETRY = "--oomwhy-retry=2"
 REFUSING_SITE = """
 function slurm_job_submit() return slurm.SUCCESS end
@@ -89,7 +91,8 @@ def test_variable(site):
 
 
 @pytest.mark.victims("hog", "grow")
-@pytest.mark.parametrize("count, every", [(6, 3), (50, 4)])
+@pytest.mark.parametrize("count, every", [(6, 3), pytest.param(50, 4, marks=pytest.mark.only(
+    lambda platform: platform.name == DEFAULT, "the array of 6 shows the same of this release"))])
 def test_array_and_the_job_that_waits_for_it(site, count, every):
     site.afterwards("sleep 5")
     job = site.sbatch(f"--oomwhy-retry=3 --array=1-{count}%4 --mem=40M",

@@ -98,9 +98,9 @@ TEST_CASE("a report stays under 1 KB, and keeps its hint") {
     kill.limit.largest.assign(9, {std::string(15, '\xff'), 2, Bytes::gib(2), Bytes::gib(1)});
     Explanation explanation = explained(kill, Bytes::gib(16));
     explanation.where.node = std::string(300, 'n');
-    const std::string report = report_text(explanation, {std::string(160, 'u')});
-    CHECK(report.size() < 1024);
-    CHECK(contains(report, "hint:"));
+    const std::string text = report_text(explanation, {std::string(160, 'u')});
+    CHECK(text.size() < 1024);
+    CHECK(contains(text, "hint:"));
 }
 
 TEST_CASE("users' text stays text") {
