@@ -54,7 +54,8 @@ void start_watcher(spank_t spank, const std::vector<std::string>& arguments) {
     }
     step.settings = parse_arguments(arguments);
     apply_user_choices(step.settings, user_choices(spank));
-    plugin().slurm = std::make_shared<SlurmApi>(step.where.job);
+    plugin().slurm = std::make_shared<SlurmApi>(
+        step.where.job, step.is_batch() && step.settings.retries > 0 ? spooled_script(spank) : "");
     for (const std::string& problem : step.settings.problems) plugin().slurm->log("oomwhy: " + problem);
     plugin().is_batch_step = step.is_batch();
     // The log is opened here, as root: slurmstepd is about to take the user's id for a while, in every thread.

@@ -4,6 +4,7 @@
 #include "slurm/releases.h"
 
 #include <dlfcn.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 extern "C" {
@@ -134,8 +135,19 @@ std::optional<Failure> SlurmApi::check_change(const JobRecord& job, const RetryP
     return failure && means_only_that_job_runs(failure->error) ? std::nullopt : failure;
 }
 
+// If slurmstepd died from here on, its copy of the script would stay. The next run on this node would then fail to
+// start, and Slurm would hold the job. The script has ended, so the copy can go now.
 std::optional<Failure> SlurmApi::requeue() {
-    return call([&] { return (slurm_requeue)(job_handle(job_id_), JOB_RUNNING); });
+    return call([&] {
+        has_removed_script_ = ::unlink(script_.c_str()) == 0;
+        return (slurm_requeue)(job_handle(job_id_), JOB_RUNNING);
+    });
+}
+
+void SlurmApi::close() {
+    closed_ = true;
+    // slurmstepd is about to remove it, and would complain to the user if it had gone.
+    if (has_removed_script_.exchange(false)) ::mknod(script_.c_str(), S_IFREG | S_IRUSR, 0);
 }
 
 std::optional<Failure> SlurmApi::change_job(const JobRecord& job, const RetryPlan& plan) {

@@ -9,7 +9,8 @@ namespace oomwhy {
 
 class SlurmApi : public Slurm {
 public:
-    explicit SlurmApi(std::uint32_t job_id) : job_id_(job_id) {}
+    // `script` is slurmd's copy of the batch script, in the batch step.
+    SlurmApi(std::uint32_t job_id, std::string script) : job_id_(job_id), script_(std::move(script)) {}
 
     void tell_user(const std::string& text) override;
     int user_descriptor() override;
@@ -22,7 +23,7 @@ public:
     std::optional<Failure> change_job(const JobRecord& job, const RetryPlan& plan) override;
 
     // slurmstepd is about to take itself apart: a thread that is still running must not call it again.
-    void close() { closed_ = true; }
+    void close();
 
 private:
     // Makes an RPC unless the step has ended, and gives its failure.
@@ -32,7 +33,9 @@ private:
     static std::optional<Failure> failure_of(int status);
 
     std::uint32_t job_id_;
+    std::string script_;
     std::atomic<bool> closed_ = false;
+    std::atomic<bool> has_removed_script_ = false;
 };
 
 SlurmRelease slurm_release();

@@ -1,9 +1,11 @@
 #include "slurm/items.h"
 
 #include "base/file.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "slurm/api.h"
 
+#include <sys/stat.h>
 #include <sys/sysinfo.h>
 
 #include <cstdlib>
@@ -130,6 +132,20 @@ Step describe_step(spank_t spank) {
     step.utf8 = has_utf8_locale(spank);
     step.start_time = std::time(nullptr);
     return step;
+}
+
+std::string spooled_script(spank_t spank) {
+    int count = 0;
+    char** arguments = nullptr;
+    if (spank_get_item(spank, S_JOB_ARGV, &count, &arguments) != ESPANK_SUCCESS || count < 1 || arguments[0] == nullptr)
+        return {};
+    std::string path = arguments[0];
+    const std::string end = format("/job{:05}/slurm_script", required_item<std::uint32_t>(spank, S_JOB_ID));
+    struct stat directory {};
+    const bool is_spooled = ends_with(path, end) && ::lstat(path.substr(0, path.rfind('/')).c_str(), &directory) == 0 &&
+                            S_ISDIR(directory.st_mode) && directory.st_uid == 0 &&
+                            (directory.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+    return is_spooled ? path : std::string();
 }
 
 std::uint32_t task_slot(spank_t spank) {

@@ -38,7 +38,7 @@ def runs_of(site, job):
             runs.setdefault(job_id, []).append(
                 (state.split()[0], size and round(float(size[1]) * {"M": 1, "G": 1024}[size[2]]), nodes, comment))
         return all(ended[-1][0] not in ("PENDING", "RUNNING", "REQUEUED") for ended in runs.values()) and runs
-    job.wait(300)
+    job.wait(200)
     return wait_for("the job's end in accounting", listed)
 
 
