@@ -40,7 +40,8 @@ add_subdirectory(cli)
 add_subdirectory(packaging)
 
 configure_file(etc/plugstack.conf.example.in plugstack.conf.example @ONLY)
-install(FILES slurm.conf.example etc/cgroup.conf.example ${PROJECT_BINARY_DIR}/plugstack.conf.example
+install(FILES slurm.conf.example etc/cgroup.conf.example etc/oomwhy-alerts.yml
+              ${PROJECT_BINARY_DIR}/plugstack.conf.example
         DESTINATION ${CMAKE_INSTALL_DATADIR}/oomwhy)
 
 if(BUILD_TESTING)

@@ -66,7 +66,10 @@ def test_report_is_one_block_among_other_lines(site):
 
 @pytest.mark.applications
 @pytest.mark.victims("solver")
-@pytest.mark.parametrize("launcher", ["mpirun --oversubscribe --bind-to none -n 4", "srun --mpi=pmix"])
+@pytest.mark.parametrize("launcher", [
+    # Open MPI 5's own support for Slurm crashes where a node's name is not its host's.
+    "PRTE_MCA_ras=^slurm PRTE_MCA_plm=^slurm mpirun --oversubscribe --bind-to none -n 4", "srun --mpi=pmix"],
+    ids=["mpirun", "pmix"])
 def test_report_is_one_block_under_mpi(site, launcher):
     if "pmix" in launcher and "pmix" not in site.user("srun --mpi=list 2>&1").stdout:
         pytest.skip("this Slurm was built without PMIx")

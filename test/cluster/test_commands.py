@@ -12,6 +12,7 @@ def oomwhy(site, arguments):
     return json.loads(result.stdout) if "--json" in arguments else result.stdout
 
 
+@pytest.mark.core
 def test_explains_a_job_while_it_runs_and_afterwards(site):
     job = site.sbatch("--mem=100M", "head -c 80M /dev/zero >/dev/shm/x; oomwhy mark sorting; hog 50; sleep 999")
     job.wait_for_output("hint:")

@@ -40,6 +40,7 @@ def wait_for_accounting(site):
     wait_for("accounting", lambda: not re.search("PENDING|RUNNING", site.root("sacct -anP -S now-10minutes -o state")))
 
 
+@pytest.mark.core
 def test_failures_with_no_kill(site):
     site.root("g++ -x c++ -o /tmp/vector -", stdin=BAD_ALLOC.encode())
     site.root("cc -x c -o /tmp/lock -", stdin=LOCK.encode())

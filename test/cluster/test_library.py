@@ -72,6 +72,7 @@ def test_cgroup_namespace(site):
     assert job.wait().output.endswith(("visible from here\nstatus 6\n50\nstatus 0\n", "200\nstatus 0\n50\nstatus 0\n"))
 
 
+@pytest.mark.core
 def test_mark(site):
     job = site.sbatch("--mem=100M", "oomwhy mark sorting; hog 200; oomwhy mark afterwards")
     job.assert_explained("job-limit", 'during:  "sorting"')

@@ -1,6 +1,7 @@
 #include "fuzz/log_property.h"
 
 #include "base/text.h"
+#include "fuzz/properties.h"
 #include "log/render.h"
 #include "log/scanner.h"
 

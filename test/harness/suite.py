@@ -29,7 +29,7 @@ def results_directory() -> Path:
 
 def run(platform: str, results: Path) -> bool:
     command = [sys.executable, "-m", "pytest", "test/cluster", "-v", "--tb=short", "--platform", platform,
-               *RUNS[platform], "--resume", str(results)]
+               *RUNS[platform], f"--resume={results}"]
     with subprocess.Popen(command, cwd=host.SOURCE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
                           text=True) as tests:
         for line in tests.stdout or []:
