@@ -24,6 +24,9 @@ inline slurm_step_id_t job_handle(std::uint32_t job_id) {
 inline std::uint32_t id_of(const slurm_job_info_t& job) {
     return job.step_id.job_id;
 }
+inline void free_configuration(slurm_conf_t* configuration) {
+    slurm_free_conf(configuration);
+}
 // 26.05 can lower a running job's memory, and so has other ways to say that it cannot raise it.
 inline bool means_only_that_job_runs(int error) {
     return error == ESLURM_JOB_NOT_PENDING || error == ESLURM_EXTERN_ONLY || error == ESLURM_INVALID_TASK_MEMORY;
@@ -34,6 +37,9 @@ inline std::uint32_t job_handle(std::uint32_t job_id) {
 }
 inline std::uint32_t id_of(const slurm_job_info_t& job) {
     return job.job_id;
+}
+inline void free_configuration(slurm_conf_t* configuration) {
+    slurm_free_ctl_conf(configuration);
 }
 inline bool means_only_that_job_runs(int error) {
     return error == ESLURM_JOB_NOT_PENDING;

@@ -167,7 +167,7 @@ Reading<SiteLimits> SlurmApi::load_site_limits(const JobRecord& job, const Limit
     SiteLimits site;
     slurm_conf_t* configuration = nullptr;
     if (auto failure = call([&] { return slurm_load_ctl_conf(0, &configuration); })) return *failure;
-    const Owned<slurm_conf_t> configuration_owner(configuration, slurm_free_ctl_conf);
+    const Owned<slurm_conf_t> configuration_owner(configuration, free_configuration);
 
     partition_info_msg_t* partitions = nullptr;
     if (auto failure = call([&] { return slurm_load_partitions(0, &partitions, SHOW_ALL | SHOW_LOCAL); }))
