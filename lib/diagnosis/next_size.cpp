@@ -7,13 +7,13 @@ namespace {
 
 constexpr double margin_percent = 115;
 // Evidence is of the next obstacle alone, and there may be more behind it.
-constexpr double least_step_percent = 140;
-constexpr double guess_percent = 200;
+constexpr double least_step_percent = 155;
+constexpr double guess_percent = 216; // Twice, and a small margin.
 constexpr double most_growth_percent = 300;
 
 Bytes still_to_touch(const std::optional<Victim>& victim, Bytes reached) {
     const Bytes size = victim ? victim->still_to_touch.value_or(Bytes()) : Bytes();
-    return size >= reached.percent(4) ? size : Bytes();
+    return size >= reached.percent(5) ? size : Bytes();
 }
 
 // Whether the victim's siblings have made the allocation that it was filling.
@@ -45,16 +45,18 @@ bool is_imbalanced(const ProcessGroup& group, const std::optional<Victim>& victi
 Estimate estimate_need(Bytes reached, const FullLimit& limit, const std::optional<Victim>& victim,
                        std::optional<std::chrono::seconds> time_left) {
     const Bytes used = reached + (limit.in_use ? limit.in_use->swap.value_or(Bytes()) : Bytes());
-    const Bytes twice = reached.percent(guess_percent);
+    const Bytes guess = reached.percent(guess_percent);
     // A managed heap grows in many steps, of which the evidence shows one.
-    const Bytes least = victim && victim->reserves_heap ? twice : reached.percent(least_step_percent);
+    const Bytes least = victim && victim->reserves_heap ? guess : reached.percent(least_step_percent);
 
     if (const auto need = need_of_workers(used, limit, victim)) {
         // The largest may not be full-grown, and some may not have started.
-        return {Basis::workers, std::max(*need, twice).percent(margin_percent)};
+        return {Basis::workers, std::max(*need, reached * 2).percent(margin_percent)};
     }
     if (const Bytes rest = still_to_touch(victim, reached); rest > Bytes()) {
-        return {Basis::allocation, std::max((used + rest).percent(margin_percent), least)};
+        // A program that allocates this much at once tends to do so again.
+        const bool is_large = rest >= reached.percent(60);
+        return {Basis::allocation, std::max((used + rest).percent(margin_percent), is_large ? guess : least)};
     }
     if (limit.trend && limit.trend->shape == Trend::Shape::steady && time_left) {
         const Bytes growth =
@@ -62,7 +64,7 @@ Estimate estimate_need(Bytes reached, const FullLimit& limit, const std::optiona
         const Bytes need = (used + growth).percent(margin_percent);
         return {Basis::growth, std::clamp(need, least, reached.percent(most_growth_percent))};
     }
-    return {Basis::guess, twice};
+    return {Basis::guess, guess};
 }
 
 Bytes round_up_request(Bytes size) {

@@ -17,9 +17,13 @@ void ProcessGrowth::add(ProcessSize next) {
     is_growing_ = !rests;
     if (!rests && !grew_last_time_) return;
 
+    grown_in_pieces_ = grown_in_pieces_ + std::exchange(last_pieces_, Bytes());
     if (is_growing_ && before - after > growth / 2) {
         filled_ = filled_ + (before - after);
-    } else if (after - before > std::max(growth / 4, least_growth)) { // A new allocation.
+        return;
+    }
+    if (after - before < growth / 2) last_pieces_ = growth;
+    if (after - before > std::max(growth / 25, least_growth)) { // A new allocation.
         never_touched_ = std::min(never_touched_.value_or(before), before);
     } else if (!is_growing_ || filled_ == Bytes()) {
         never_touched_ = after;
@@ -30,7 +34,11 @@ void ProcessGrowth::add(ProcessSize next) {
 std::optional<Bytes> ProcessGrowth::still_to_touch() const {
     if (size_.anonymous - first_seen_ < size_.anonymous / 8 && sample_count_ <= 2) return std::nullopt;
     if (!is_growing_) return Bytes();
-    if (never_touched_ && untouched() > *never_touched_) return untouched() - *never_touched_;
+    if (never_touched_ && untouched() > *never_touched_) {
+        const Bytes rest = untouched() - *never_touched_;
+        const bool is_one_of_many = grown_in_pieces_ >= size_.anonymous / 4 && rest < size_.anonymous / 2;
+        return is_one_of_many ? Bytes() : rest;
+    }
     // It is filling what it allocated before it was first seen, or before a rest.
     return filled_ >= size_.anonymous / 8 ? untouched() : Bytes();
 }

@@ -23,6 +23,8 @@ private:
     // What stayed untouched while it rested, or grew by other means: threads' stacks and the like.
     std::optional<Bytes> never_touched_;
     Bytes filled_; // Of earlier allocations, since it last rested.
+    // Growth by allocations that it filled between two samples: before the last of them, and since.
+    Bytes grown_in_pieces_, last_pieces_;
     bool is_growing_ = false;
     bool grew_last_time_ = false;
     std::uint64_t sample_count_ = 1;

@@ -41,7 +41,7 @@ std::vector<std::string> expanded(const char* nodes) {
     std::vector<std::string> names;
     auto* list = slurm_hostlist_create(text_of(nodes));
     while (char* name = list != nullptr && names.size() < most ? slurm_hostlist_shift(list) : nullptr) {
-        names.emplace_back(Owned<char>(name, [](char* text) { std::free(text); }).get());
+        names.emplace_back(Owned<char, std::free>(name).get());
     }
     if (list != nullptr) slurm_hostlist_destroy(list);
     return names;
@@ -114,7 +114,7 @@ Reading<JobRecord> SlurmApi::load_job() {
     job_info_msg_t* reply = nullptr;
     if (auto failure = call([&] { return (slurm_load_job)(&reply, job_handle(job_id_), SHOW_LOCAL | SHOW_ALL); }))
         return *failure;
-    const Owned<job_info_msg_t> owner(reply, slurm_free_job_info_msg);
+    const Owned<job_info_msg_t, slurm_free_job_info_msg> owner(reply);
     // The reply can hold a whole array or heterogeneous job.
     for (std::uint32_t index = 0; reply != nullptr && index < reply->record_count; ++index) {
         if (id_of(reply->job_array[index]) == job_id_) return to_job_record(reply->job_array[index]);

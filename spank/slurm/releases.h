@@ -67,7 +67,11 @@ template <typename Item> std::vector<const Item*> items_of(SlurmList list) {
     return items;
 }
 
-template <typename Reply> using Owned = std::unique_ptr<Reply, void (*)(Reply*)>;
+// A call, and not a pointer: `oomwhy doctor` loads the plugin without Slurm, and only calls can stay unresolved.
+template <auto Free> struct Freeing {
+    template <typename Reply> void operator()(Reply* reply) const { Free(reply); }
+};
+template <typename Reply, auto Free> using Owned = std::unique_ptr<Reply, Freeing<Free>>;
 
 inline const char* text_of(const char* text) {
     return text != nullptr ? text : "";

@@ -146,10 +146,12 @@ void add_accounting(SiteLimits& site, const assoc_mgr_info_msg_t& reply, const J
     of_account.copy_to(site);
 }
 
-Owned<std::remove_pointer_t<SlurmList>> list_of(std::initializer_list<std::string*> names) {
+using OwnedList = Owned<std::remove_pointer_t<SlurmList>, slurm_list_destroy>;
+
+OwnedList list_of(std::initializer_list<std::string*> names) {
     SlurmList list = slurm_list_create(nullptr);
     for (std::string* name : names) slurm_list_append(list, name->data());
-    return {list, slurm_list_destroy};
+    return OwnedList(list);
 }
 
 std::string user_name(uid_t uid) {
@@ -167,12 +169,12 @@ Reading<SiteLimits> SlurmApi::load_site_limits(const JobRecord& job, const Limit
     SiteLimits site;
     slurm_conf_t* configuration = nullptr;
     if (auto failure = call([&] { return slurm_load_ctl_conf(0, &configuration); })) return *failure;
-    const Owned<slurm_conf_t> configuration_owner(configuration, free_configuration);
+    const Owned<slurm_conf_t, free_configuration> configuration_owner(configuration);
 
     partition_info_msg_t* partitions = nullptr;
     if (auto failure = call([&] { return slurm_load_partitions(0, &partitions, SHOW_ALL | SHOW_LOCAL); }))
         return *failure;
-    const Owned<partition_info_msg_t> partitions_owner(partitions, slurm_free_partition_info_msg);
+    const Owned<partition_info_msg_t, slurm_free_partition_info_msg> partitions_owner(partitions);
     const partition_info_t* partition = nullptr;
     std::uint32_t node_count = 0; // Too high where partitions overlap.
     for (std::uint32_t index = 0; index < partitions->record_count; ++index) {
@@ -193,7 +195,7 @@ Reading<SiteLimits> SlurmApi::load_site_limits(const JobRecord& job, const Limit
         })) {
         return *failure;
     }
-    add_nodes(site, *Owned<node_info_msg_t>(nodes, slurm_free_node_info_msg), reads_all ? partition : nullptr, job,
+    add_nodes(site, *Owned<node_info_msg_t, slurm_free_node_info_msg>(nodes), reads_all ? partition : nullptr, job,
               own_node);
     if ((configuration->accounting_storage_enforce & enforce_limits) == 0) return site;
 
@@ -208,7 +210,7 @@ Reading<SiteLimits> SlurmApi::load_site_limits(const JobRecord& job, const Limit
                                             qos.get(), users.get()};
     assoc_mgr_info_msg_t* accounting = nullptr;
     if (auto failure = call([&] { return slurm_load_assoc_mgr_info(&request, &accounting); })) return *failure;
-    add_accounting(site, *Owned<assoc_mgr_info_msg_t>(accounting, slurm_free_assoc_mgr_info_msg), job, partition_qos);
+    add_accounting(site, *Owned<assoc_mgr_info_msg_t, slurm_free_assoc_mgr_info_msg>(accounting), job, partition_qos);
     return site;
 }
 

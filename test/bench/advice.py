@@ -20,9 +20,9 @@ printf '@SQ\tSN:c\tLN:999999\n' >reads.sam
 yes "$(printf 'r\t0\tc\t5\t9\t2000M\t*\t0\t0\t%s\t*' $bases)" | head -n 90000 >>reads.sam
 echo '#include <bits/stdc++.h>' >all.cpp
 """
-POOL = """import multiprocessing, time
+POOL = """import concurrent.futures, time
 def work(_): block = b"x" * (70 << 20); time.sleep(3)
-multiprocessing.Pool(6).map(work, range(6))"""
+list(concurrent.futures.ProcessPoolExecutor(6).map(work, range(6)))"""
 Reruns = list[tuple[int, str]]  # The request of each, with a mark if it was a guess.
 
 
@@ -81,8 +81,7 @@ def srun(program: Program, mib: int, *options: str) -> tuple[bool, str]:
 
 
 def need_of(program: Program) -> int:
-    """Its peak with ample memory. The first run only brings its files into another's cache."""
-    srun(program, AMPLE_MIB)
+    """Its peak with ample memory, without file cache."""
     finished, printed = srun(program, AMPLE_MIB, "--oomwhy=always")
     found = re.search(r"peaked at ([\d.]+) ([MG])iB", printed)
     assert finished and found, f"{program.name} fails with ample memory:\n{printed}"
@@ -123,7 +122,7 @@ def main() -> None:
                    cwd="/home/demo", check=True)
     print("| Program | Need, MiB | First request | Hints (? is a guess) | Reruns | With doubling |")
     print("|---" * 6 + "|")
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(3) as pool:
         results = list(pool.map(measure, [one for one in PROGRAMS if re.search("|".join(sys.argv[1:]), one.name)]))
     ours, doubled = sum(len(hints) for _, hints, _ in results), sum(len(twice) for _, _, twice in results)
     final = geometric_mean(hints[-1][0] / need for need, hints, _ in results)

@@ -236,10 +236,11 @@ class Site:
         self.cluster.configure({**slurm, "GresTypes": "gpu"},
                                node="Sockets=1 CoresPerSocket=8 RealMemory=8000 Gres=gpu:1")
 
-    def start_now(self, job):
+    def start_now(self, job, changes=""):
         """Spares a requeued job the two minutes that Slurm has it wait."""
-        wait_for("the requeue", lambda: self.root(f"squeue -h -j {job.id} -o %T") == "PENDING\n")
-        self.root(f"sleep 2; scontrol update job {job.id} StartTime=now")
+        command = f"squeue -h -j {job.id} -O State,RestartCnt"
+        wait_for("the requeue", lambda: self.root(command).split() == ["PENDING", "1"])
+        self.root(f"sleep 2; scontrol update job {job.id} {changes} StartTime=now")
 
     def hide_kernel_log(self):
         self.afterwards("mv /dev/kmsg.hidden /dev/kmsg")

@@ -65,7 +65,7 @@ def test_workers(site, program):
 @pytest.mark.victims("grow")
 def test_no_evidence_is_a_guess_that_says_so(site):
     job = site.srun("--mem=60M grow 480")
-    job.assert_explained("job-limit", "try --mem=120M (a guess")
+    job.assert_explained("job-limit", "try --mem=130M (a guess")
     assert job.record["basis"] == "guess"
 
 

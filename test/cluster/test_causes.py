@@ -180,7 +180,7 @@ def test_stall_when_throttled_but_not_when_streaming(site):
     streaming = site.sbatch("-w n2 --mem=100M", "while :; do dd if=/dev/zero of=f bs=1M count=300 status=none; done")
     job = site.sbatch("-w n1 --mem=100M", "hog 200; sleep 999")
     assert_stalls(site, job)
-    assert "150" not in "".join(job.lines[2:]).replace(job.id, "") and job.hinted == ("mem", 200)
+    assert "150" not in "".join(job.lines[2:]).replace(job.id, "") and job.hinted == ("mem", 220)
     streaming.cancel().assert_silent()
     # Without the throttle it reaches the hard limit, and the kill replaces the stall.
     for directory in site.limit_directories(site.root("pgrep -x hog").strip()):

@@ -60,7 +60,9 @@ def test_default_for_gpus_is_not_the_jobs_option(site, request_, option):
 
 
 def test_report_is_one_block_among_other_lines(site):
-    job = site.sbatch("--mem=100M", "while :; do echo chatter >&2; sleep 0.02; done & hog 200; sleep 3; kill $!").wait()
+    # It starts no process, since Linux 7.2 may also kill whatever allocates while hog dies.
+    chatter = "bash -c 'while :; do echo chatter >&2; read -t 0.02 <>gate; done'"
+    job = site.sbatch("--mem=100M", f"{chatter} & sleep 1; hog 200; sleep 3; kill $!").wait()
     assert_one_block(job)
 
 

@@ -82,15 +82,9 @@ def test_list(site):
     assert [(group["user"], group["jobs"]) for group in by_user] == [("demo", 2), ("other", 1)]
 
 
-def start_again(site, job_id, changes=""):
-    """Spares a requeued job the two minutes that Slurm has it wait."""
-    wait_for("the requeue", lambda: site.root(f"squeue -h -j {job_id} -o %T") == "PENDING\n")
-    site.root(f"sleep 2; scontrol update job {job_id} {changes} StartTime=now")
-
-
 def test_requeued_job(site):
     job = site.sbatch("--requeue --mem=40M", 'hog 60 && exit; sleep 3; scontrol requeue $SLURM_JOB_ID; sleep 99')
-    start_again(site, job.id, "MinMemoryNode=100")
+    site.start_now(job, "MinMemoryNode=100")
     assert job.state == "COMPLETED"
     [listed] = [one for one in oomwhy(site, "list --json")["jobs"] if one["id"] == job.id]
     assert (listed["state"], listed["cause"]) == ("COMPLETED", "job-limit")

@@ -127,7 +127,9 @@ def test_a_fix_names_what_would_stop_the_daemons(site):
     half_of_it = site.guest.run("""mkdir -p /tmp/half; cp /etc/slurm/*.conf /tmp/half
         sed -i s/ConstrainRAMSpace=no/ConstrainRAMSpace=yes/ /tmp/half/cgroup.conf
         echo 'NodeName=n9 NodeHostname=guest Port=17009' >>/tmp/half/slurm.conf
-        SLURM_CONF=/tmp/half/slurm.conf timeout 20 /usr/sbin/slurmd -D -N n9""")
+        mkdir -p /var/spool/slurmd-n9
+        systemd-run --quiet --collect --wait --pipe -p Delegate=yes -E SLURM_CONF=/tmp/half/slurm.conf \\
+            timeout 20 /usr/sbin/slurmd -D -N n9""")
     assert "fatal: Jobs memory is being constrained by both" in half_of_it.stderr
     assert "ConstrainRAMSpace=yes" in fix and "remove OverMemoryKill" in fix
 

@@ -54,10 +54,10 @@ std::optional<Bytes> still_to_touch(std::initializer_list<std::pair<std::uint64_
 
 TEST_CASE("the hint follows what filled the limit, in the job's own option") {
     AdviceCase one(8192);
-    CHECK(one.hint() == "it needs more than this: try --mem=16G (a guess: nothing shows how much it needs)");
+    CHECK(one.hint() == "it needs more than this: try --mem=18G (a guess: nothing shows how much it needs)");
     one.job().request = MemoryRequest{Per::gpu, mib(4096)};
     one.kill.limit.in_use = InUse{{mib(100), Bytes(), mib(8000), {}, {}}, {}, false};
-    CHECK(starts_with(one.hint(), "writes outran the file system: sync more often, or try --mem-per-gpu=8G "));
+    CHECK(starts_with(one.hint(), "writes outran the file system: sync more often, or try --mem-per-gpu=9G "));
     one.job().request = MemoryRequest{};
     one.kill.limit.in_use.reset();
     CHECK(one.hint() == "use more nodes or a larger one: the job has all of this node's memory");
@@ -74,6 +74,8 @@ TEST_CASE("an allocation is told from address space that is never touched") {
     CHECK(still_to_touch({{20, 1020}, {190, 1195}, {200, 1200}}) <= mib(5));  // The same, in uneven pieces.
     CHECK(still_to_touch({{200, 900}, {200, 900}, {200, 900}}) == Bytes());   // Another process was growing.
     CHECK(still_to_touch({{20, 900}, {200, 900}, {200, 900}}) == mib(700));   // Sampled at the limit.
+    CHECK(still_to_touch({{20, 120}, {20, 120}, {360, 500}}) == mib(40));     // One array, nearly filled.
+    CHECK(still_to_touch({{20, 120}, {200, 300}, {360, 500}}) == Bytes());    // The latest of many.
     CHECK(!still_to_touch({{195, 900}, {200, 900}}));
 }
 
@@ -166,11 +168,11 @@ TEST_CASE("the next size is above the failed request, never above the ceiling, a
 
 TEST_CASE("a default and a forgotten unit are named") {
     AdviceCase job(4);
-    CHECK(starts_with(job.hint(), "a size with no unit is in MiB: did you mean --mem=4G? If not, try --mem=8M"));
+    CHECK(starts_with(job.hint(), "a size with no unit is in MiB: did you mean --mem=4G? If not, try --mem=9M"));
     job.job().request = MemoryRequest{Per::cpu, mib(4)};
     job.job().request_is_default = true;
     job.job().cpu_count = 1;
-    CHECK(starts_with(job.hint(), "it needs more than this: try --mem=8M"));
+    CHECK(starts_with(job.hint(), "it needs more than this: try --mem=9M"));
     CHECK(contains(default_request_text(job.advice()), "#SBATCH lines after a script's first command are ignored"));
 }
 

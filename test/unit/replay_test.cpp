@@ -152,7 +152,7 @@ TEST_CASE("the kernel's report alone gives the size of an array, and is not misl
     }
     for (const char* program : {"jvm", "grow"}) {
         const Advice advice = advice_for(program);
-        CHECK((advice.basis == Basis::guess && advice.next_size == mib(200)));
+        CHECK((advice.basis == Basis::guess && advice.next_size == mib(220)));
     }
 }
 
