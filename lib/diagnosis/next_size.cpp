@@ -5,10 +5,11 @@
 namespace oomwhy {
 namespace {
 
-constexpr double margin_percent = 115;
+constexpr double margin_percent = 110;
 // Evidence is of the next obstacle alone, and there may be more behind it.
-constexpr double least_step_percent = 155;
+constexpr double least_step_percent = 140;
 constexpr double guess_percent = 216; // Twice, and a small margin.
+constexpr double early_workers_percent = 230;
 constexpr double most_growth_percent = 300;
 
 Bytes still_to_touch(const std::optional<Victim>& victim, Bytes reached) {
@@ -50,12 +51,14 @@ Estimate estimate_need(Bytes reached, const FullLimit& limit, const std::optiona
     const Bytes least = victim && victim->reserves_heap ? guess : reached.percent(least_step_percent);
 
     if (const auto need = need_of_workers(used, limit, victim)) {
-        // The largest may not be full-grown, and some may not have started.
-        return {Basis::workers, std::max(*need, reached * 2).percent(margin_percent)};
+        // While many are still growing, the largest may not be full-grown, and some may not have started.
+        const bool many_are_growing = *need >= used.percent(125);
+        return {Basis::workers, std::max(need->percent(margin_percent),
+                                         many_are_growing ? reached.percent(early_workers_percent) : least)};
     }
     if (const Bytes rest = still_to_touch(victim, reached); rest > Bytes()) {
         // A program that allocates this much at once tends to do so again.
-        const bool is_large = rest >= reached.percent(60);
+        const bool is_large = rest >= reached.percent(20);
         return {Basis::allocation, std::max((used + rest).percent(margin_percent), is_large ? guess : least)};
     }
     if (limit.trend && limit.trend->shape == Trend::Shape::steady && time_left) {
@@ -69,9 +72,9 @@ Estimate estimate_need(Bytes reached, const FullLimit& limit, const std::optiona
 
 Bytes round_up_request(Bytes size) {
     const auto up_to = [size](Bytes step) { return step * ((size + (step - Bytes(1))).count() / step.count()); };
-    for (const Bytes step : {Bytes::gib(100), Bytes::gib(10), Bytes::gib(1), Bytes::mib(100), Bytes::mib(50),
-                             Bytes::mib(10), Bytes::mib(5)}) {
-        if (up_to(step) <= size.percent(110)) return up_to(step);
+    for (const Bytes step : {Bytes::gib(100), Bytes::gib(10), Bytes::gib(1), Bytes::mib(100), Bytes::mib(10)}) {
+        // Two digits, or one where that is close.
+        if (size >= step * 10 || up_to(step) <= size.percent(104)) return up_to(step);
     }
     return up_to(Bytes::mib(1));
 }

@@ -29,6 +29,8 @@ constexpr Time longest_blocked_output{1000};
 constexpr Time longest_room_wait{1000};
 // A victim of 100 MiB has gone after some 20 ms.
 constexpr Time room_check{10};
+// Once half of the reserve has been given back, this shows whether the job takes that room. If not, a call may.
+constexpr Time reserve_watch{100};
 // Kills closer together than this are a storm. A look at one could meet the next, so it comes once they stop,
 constexpr Time storm_gap{2000};
 // or after this long.

@@ -90,6 +90,7 @@ void Pacing::on(News news, Time now) {
 void Pacing::on_kill_here(Time now) {
     if (ending_ != Ending::not_yet) return;
     watching_since_.reset();
+    may_call_in_reserve_ = false;
     if (last_kill_ && (is_late_look_ || now < *last_kill_ + storm_gap)) {
         is_late_look_ = true;
         look_due_ = std::min(now + storm_gap, *last_kill_ + longest_storm_wait);
@@ -155,7 +156,12 @@ std::optional<Action> Pacing::when_there_is_room(Action action, std::optional<Ti
         return std::nullopt;
     }
     works_in_reserve_ = works_in_reserve_ || is_full;
-    if (is_full && !std::exchange(half_is_released_, true)) return Action::release_half_reserve;
+    if (is_full && !std::exchange(half_is_released_, true)) {
+        due = now + reserve_watch;
+        return Action::release_half_reserve;
+    }
+    // Before the look, whose first page makes the kernel set the rest of that room aside, so that it seems taken.
+    if (action == Action::look) may_call_in_reserve_ = is_full && conditions.headroom.free >= least_room;
     waiting_for_room_since_.reset();
     due.reset();
     return action;
@@ -186,7 +192,8 @@ std::optional<Action> Pacing::next_call(Time now, const Headroom& headroom) {
     }
     const bool is_too_late = ending_ != Ending::not_yet && now > ended_at_ + last_call;
     if (call_ == Call::answered) {
-        const bool has_least_room = reserve_is_released_ || can_reclaim_ || headroom.free >= least_room;
+        const bool has_least_room = reserve_is_released_ || can_reclaim_ ||
+                                    std::exchange(may_call_in_reserve_, false) || headroom.free >= least_room;
         call_ = !look_due_ && has_least_room && !is_too_late ? Call::updating : Call::idle;
         if (call_ == Call::updating) return Action::use_answer;
         wants_call_ = true; // The comment may change meanwhile, so it has to be read again.
@@ -208,6 +215,7 @@ std::optional<Action> Pacing::next_call(Time now, const Headroom& headroom) {
     watching_since_.reset();
     if (!has_had_turn_ && turn() > Time()) {
         has_had_turn_ = true;
+        may_call_in_reserve_ = false; // It will be too long ago.
         call_due_ = now + turn();
         if (report_due_) *report_due_ += turn();
         return std::nullopt;
@@ -220,17 +228,13 @@ std::optional<Action> Pacing::next_call(Time now, const Headroom& headroom) {
 Pacing::Room Pacing::room_for_call(Time now, const Headroom& headroom) {
     if (reserve_is_released_ || can_reclaim_ || headroom.tasks_are_gone || headroom.free >= ample_room)
         return Room::yes;
+    if (may_call_in_reserve_) return Room::yes;
     if (!last_kill_) return headroom.free >= safe_room ? Room::yes : Room::no;
     if (!watching_since_ || now > *watching_since_ + 2 * growth_watch) {
         watching_since_ = now;
         most_free_ = headroom.free;
     }
     const bool has_watched = now >= *watching_since_ + growth_watch;
-    if (works_in_reserve_) { // Once, if the job leaves the reserve's room alone.
-        if (!has_watched) return Room::not_yet;
-        works_in_reserve_ = report_due_.has_value();
-        return headroom.free >= least_room ? Room::yes : Room::no;
-    }
     most_free_ = std::max(most_free_, headroom.free);
     const Bytes growth_during_call = (most_free_ - headroom.free) * (slow_call / growth_watch);
     if (headroom.free < safe_room + growth_during_call) return Room::no;

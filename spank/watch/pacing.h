@@ -104,6 +104,7 @@ private:
     bool reserve_is_released_ = false;
     bool half_is_released_ = false;
     bool works_in_reserve_ = false; // The cgroup has stayed full.
+    bool may_call_in_reserve_ = false;
     std::optional<Time> waiting_for_room_since_;
 
     std::optional<Time> look_due_, second_look_due_, report_due_;

@@ -57,7 +57,7 @@ TEST_CASE("the hint follows what filled the limit, in the job's own option") {
     CHECK(one.hint() == "it needs more than this: try --mem=18G (a guess: nothing shows how much it needs)");
     one.job().request = MemoryRequest{Per::gpu, mib(4096)};
     one.kill.limit.in_use = InUse{{mib(100), Bytes(), mib(8000), {}, {}}, {}, false};
-    CHECK(starts_with(one.hint(), "writes outran the file system: sync more often, or try --mem-per-gpu=9G "));
+    CHECK(starts_with(one.hint(), "writes outran the file system: sync more often, or try --mem-per-gpu=8900M "));
     one.job().request = MemoryRequest{};
     one.kill.limit.in_use.reset();
     CHECK(one.hint() == "use more nodes or a larger one: the job has all of this node's memory");
@@ -85,7 +85,7 @@ TEST_CASE("workers that have not all grown, and one that is far above the others
     pool.kill.limit.largest = {{"a", 16, mib(148), mib(20), mib(19), mib(300)}};
     pool.allocation.cpu_count = 1;
     CHECK(pool.advice().basis == Basis::workers);
-    CHECK(pool.advice().next_size == mib(400));
+    CHECK(pool.advice().next_size == mib(360));
     CHECK(starts_with(self_sizing_text({{}, pool.kill, pool.advice()}), "16 processes on 1 CPU: "));
 
     AdviceCase ranks(200);
@@ -123,7 +123,7 @@ TEST_CASE("steady growth is followed to the time limit, within reason") {
     leak.kill.limit.trend = trend_of(1000s, [](auto time) { return static_cast<std::uint64_t>(time); });
     CHECK(leak.advice().basis == Basis::guess);
     leak.job().time_limit = 10min;
-    CHECK((leak.advice().basis == Basis::growth && leak.advice().next_size == mib(1900)));
+    CHECK((leak.advice().basis == Basis::growth && leak.advice().next_size == mib(1800)));
     leak.job().time_limit = 48h;
     CHECK(leak.advice().next_size == Bytes::gib(3));
     CHECK(starts_with(leak.hint(), "if that is a leak, more memory only puts off the end; if not, try --mem=3G"));

@@ -106,9 +106,10 @@ TEST_CASE("in a full tmpfs the report goes out on half of the reserve, before an
     const Trace trace = run(scenario);
     const Time gave_up = scenario.kills[0] + 1s;
     CHECK(trace.times_of(Action::release_half_reserve) == std::vector{gave_up});
-    CHECK(trace.times_of(Action::print_report) == std::vector{gave_up});
+    CHECK(trace.times_of(Action::print_report) == std::vector{gave_up + 100ms});
     CHECK(trace.times_of(Action::ask_controller) ==
-          std::vector{scenario.job_takes_freed_room ? scenario.end : gave_up + 200ms});
+          std::vector{scenario.job_takes_freed_room ? scenario.end : gave_up + 100ms});
+    CHECK(trace.actions.at(2).second == Action::print_report);
     CHECK(trace.updates.size() == 1);
 }
 

@@ -71,7 +71,9 @@ private:
     }
 
     void call(News reply) {
-        expect(free() >= Pacing::least_room, "a call without room");
+        // What the reserve was given back for is finished, short of another kill.
+        const bool goes_on_in_reserve = reply == News::controller_done && has_released_half_;
+        expect(free() >= Pacing::least_room || goes_on_in_reserve, "a call without room");
         expect(has_ended_ || kills_seen_ == kills_, "a call beside a kill that has not been looked at");
         expect(!has_ended_ || now_ <= scenario_.end + durations::last_call, "a call just before slurmstepd exits");
         expect(!std::exchange(is_calling_, true), "two calls at once");
