@@ -36,7 +36,8 @@ std::optional<Bytes> ProcessGrowth::still_to_touch() const {
     if (!is_growing_) return Bytes();
     if (never_touched_ && untouched() > *never_touched_) {
         const Bytes rest = untouched() - *never_touched_;
-        const bool is_one_of_many = grown_in_pieces_ >= size_.anonymous / 4 && rest < size_.anonymous / 2;
+        const bool is_one_of_many =
+            last_pieces_ > Bytes() && grown_in_pieces_ >= size_.anonymous / 4 && rest < size_.anonymous / 2;
         return is_one_of_many ? Bytes() : rest;
     }
     // It is filling what it allocated before it was first seen, or before a rest.

@@ -18,7 +18,7 @@ head -c 24M /dev/zero >zeros
 bases=$(head -c 2000 /dev/zero | tr '\0' A)
 printf '@SQ\tSN:c\tLN:999999\n' >reads.sam
 yes "$(printf 'r\t0\tc\t5\t9\t2000M\t*\t0\t0\t%s\t*' $bases)" | head -n 90000 >>reads.sam
-echo '#include <bits/stdc++.h>' >all.cpp
+echo '#include <regex>' >all.cpp
 """
 POOL = """import concurrent.futures, time
 def work(_): block = b"x" * (70 << 20); time.sleep(3)
@@ -38,7 +38,9 @@ def python(code: str) -> str:
     return f"python3 -c '{code}'"
 
 
-PROGRAMS = [
+PROGRAMS = [  # The slowest first, since three run at once.
+    Program("g++", 2, "g++ -fsyntax-only all.cpp"),
+    Program("C++, a slow leak", 2.5, "./containers leak", "--time=10"),
     Program("numpy, one array", 10, python("import numpy; numpy.ones(7 * 10**7)")),
     Program("numpy, temporaries", 4, python("import numpy; a = numpy.ones(2 * 10**7); b = a * 2; c = a + b")),
     Program("numpy, after a calm", 1.1, python("import numpy, time; time.sleep(12); numpy.ones(5 * 10**7)")),
@@ -58,14 +60,12 @@ PROGRAMS = [
     Program("C++, a vector", 10, "./containers vector"),
     Program("C++, push_back", 4, "./containers push_back"),
     Program("C++, a map", 1.1, "./containers map"),
-    Program("C++, a slow leak", 2.5, "./containers leak", "--time=10"),
     Program("Fortran, one array", 10, "./arrays allocate"),
     Program("Fortran, eight arrays", 4, "./arrays fields"),
     Program("Fortran, static after a calm", 1.1, "./static"),
     Program("sort", 4, "sort -S 1G -o /dev/null lines"),
     Program("samtools sort", 1.1, "samtools sort -m 300M -u -o /dev/null reads.sam"),
     Program("xz -9", 4, "xz -9 -T1 -c zeros >/dev/null"),
-    Program("g++", 2, "g++ -fsyntax-only all.cpp"),
     Program("MPI, four equal ranks", 4, "./ranks 110 110", "-n4 --mpi=pmix"),
     Program("MPI, one large rank", 4, "./ranks 400 5", "-n4 --mpi=pmix"),
 ]

@@ -19,7 +19,13 @@ def locked_kib(site, stepd):
 @pytest.mark.config(cgroup={"MinRAMSpace": "1"})
 @pytest.mark.victims("slurmstepd", "slurm_script", "sh")
 def test_tiny_limit(site):
-    job = site.sbatch("--mem=1M", "echo ok").wait(60)
+    def ends(job):
+        command = f"while squeue -h -n {job.name} | grep -q .; do sleep 1; done"
+        return site.guest.run(command, timeout=30).status == 0
+    with site.stock():
+        ends_under_stock = ends(site.sbatch("--mem=1M", "echo ok"))
+    job = site.sbatch("--mem=1M", "echo ok")
+    assert ends(job) or not ends_under_stock  # 26.05 lets the kernel kill slurmstepd, and then waits for it.
     assert "too little to work in" in job.log and job.lines == []
 
 

@@ -76,6 +76,7 @@ TEST_CASE("an allocation is told from address space that is never touched") {
     CHECK(still_to_touch({{20, 900}, {200, 900}, {200, 900}}) == mib(700));   // Sampled at the limit.
     CHECK(still_to_touch({{20, 120}, {20, 120}, {360, 500}}) == mib(40));     // One array, nearly filled.
     CHECK(still_to_touch({{20, 120}, {200, 300}, {360, 500}}) == Bytes());    // The latest of many.
+    CHECK(still_to_touch({{20, 120}, {20, 120}, {300, 500}, {360, 500}}) == mib(40)); // The one array, seen late.
     CHECK(!still_to_touch({{195, 900}, {200, 900}}));
 }
 
