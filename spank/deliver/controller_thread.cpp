@@ -13,15 +13,19 @@ struct ControllerThread::State {
     Clock::time_point last_call = Clock::time_point::max();
     bool is_over = false;
 
-    std::optional<Failure> too_late() {
+    std::optional<Failure> too_late(Clock::duration ahead = {}) {
         const std::lock_guard lock(mutex);
-        return Clock::now() > last_call ? std::optional(Failure{"slurmctld", "no answer before the step ended"})
-                                        : std::nullopt;
+        return Clock::now() + ahead > last_call ? std::optional(Failure{"slurmctld", "no answer before the step ended"})
+                                                : std::nullopt;
     }
 
     Reply run(const LookUp& look_up) {
+        constexpr int calls_for_limits = 5;
+        const Clock::time_point start = Clock::now();
         Reading<JobRecord> job = slurm->load_job();
-        if (const auto query = job && !too_late() ? look_up.limits_query(*job) : std::nullopt) {
+        // At a step's end, a slow controller must leave time for the record.
+        const bool has_time = job && !too_late((Clock::now() - start) * (calls_for_limits + 1));
+        if (const auto query = has_time ? look_up.limits_query(*job) : std::nullopt) {
             Reading<SiteLimits> limits = slurm->load_site_limits(*job, *query);
             // That took several calls, in which another node may have written the record.
             if (auto newer = job->node_count > 1 && !too_late() ? slurm->load_job() : Reading<JobRecord>())
