@@ -40,6 +40,9 @@ void add_memory_use(Kill& kill, const KernelSnapshot* snapshot, std::initializer
     }
 }
 
+// Go reserves over 1 GiB, and can allocate in its first thread.
+constexpr std::uint64_t most_unproven_limits = 12;
+
 // Address space is no need by itself: runtimes, threads' stacks and malloc reserve much and touch little.
 void add_allocation(Victim& victim, const KernelKill& record, const ProcessGrowth* sampled, Bytes limit,
                     const Reading<Bytes>& node_ram) {
@@ -47,7 +50,7 @@ void add_allocation(Victim& victim, const KernelKill& record, const ProcessGrowt
     const Bytes touched = *record.held + (record.snapshot ? record.snapshot->swap.value_or(Bytes()) : Bytes());
     const Bytes least_heap = std::max(Bytes::gib(1), limit);
     // The kernel refuses an allocation larger than the node, so that much can only be a reservation.
-    const Bytes most = node_ram ? *node_ram : limit * 16;
+    const Bytes most = node_ram ? *node_ram : limit * most_unproven_limits;
     const Bytes mapped = record.mapped_files.value_or(Bytes());
     Bytes untouched = *record.address_space - touched - mapped;
     const bool was_sampled = sampled != nullptr && *record.address_space >= sampled->reserved() + touched;
@@ -66,7 +69,8 @@ void add_allocation(Victim& victim, const KernelKill& record, const ProcessGrowt
         return;
     }
     const Bytes libraries_and_stacks = mapped * 8 + Bytes::mib(4); // They go with the amount of code in use.
-    if (untouched > libraries_and_stacks && untouched <= std::min(most, limit * 16)) victim.still_to_touch = untouched;
+    if (untouched > libraries_and_stacks && untouched <= std::min(most, limit * most_unproven_limits))
+        victim.still_to_touch = untouched;
 }
 
 void add_trend(FullLimit& limit, const Samples& samples) {

@@ -51,8 +51,8 @@ constexpr Time terminal_interval{5000};
 
 // A call touches many new pages. After a kill the job's memory is watched for this long,
 constexpr Time growth_watch{200};
-// and must not be on its way to the limit within the time that a slow call takes.
-constexpr Time slow_call{2000};
+// and must not be on its way to the limit within the time that the calls take on a busy node.
+constexpr Time slow_call{5000};
 // Otherwise the comment is tried again after this long, then twice as long, and so on.
 constexpr Time first_call_delay{250};
 constexpr Time longest_call_delay{30'000};

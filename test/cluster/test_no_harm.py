@@ -181,12 +181,14 @@ def test_many_tasks(site):
 
 @pytest.mark.config(nodes=12)
 @pytest.mark.parametrize("script", ["exec hog 80", "hog 80; hog 80; hog 80; exec hog 80"], ids=["once", "growing"])
+@pytest.mark.victims("hog", "sh")  # On Linux 7.2, Slurm's own threads can cost a storm its shell.
 def test_wide(site, script):
     site.afterwards("sleep 5")
     site.root("sdiag -r")
     together = "echo >>up.$SLURM_JOB_ID; until [ $(wc -l <up.$SLURM_JOB_ID) = 12 ]; do sleep 1; done"
     job = site.srun(f"-N12 --mem=40M sh -c '{together}; {script}'")
     lookups, updates = site.rpc_counts()
+    assert not re.search(r"oomwhy\S* invoked oom-killer / Killed process \d+ \(sh", oom_summary(site.kernel_log))
     assert sorted(re.findall(r"out of memory on (\w+):", job.report)) == sorted(f"n{n}" for n in range(1, 13))
     assert 1 <= job.report.count("hint:") <= 6
     assert job.comment.count("[oomwhy") == 1
