@@ -129,7 +129,7 @@ def test_a_fix_names_what_would_stop_the_daemons(site):
         echo 'NodeName=n9 NodeHostname=guest Port=17009' >>/tmp/half/slurm.conf
         mkdir -p /var/spool/slurmd-n9
         systemd-run --quiet --collect --wait --pipe -p Delegate=yes -E SLURM_CONF=/tmp/half/slurm.conf \\
-            timeout 20 /usr/sbin/slurmd -D -N n9""")
+            -p RuntimeMaxSec=20 /usr/sbin/slurmd -D -N n9""")
     assert "fatal: Jobs memory is being constrained by both" in half_of_it.stderr
     assert "ConstrainRAMSpace=yes" in fix and "remove OverMemoryKill" in fix
 
