@@ -96,7 +96,12 @@ void KillObserver::skip_kernel_log() {
 
 bool KillObserver::kill_is_under_way() const {
     if (parser_.awaits_victim()) return true;
-    return !records_.empty() && records_.back().shortage != Shortage::cgroup && ::kill(records_.back().pid, 0) == 0;
+    if (records_.empty()) return false;
+    // A limit above the job may have been set after the step began, and then the headroom does not show it.
+    const KernelKill& last = records_.back();
+    const bool is_outside_job = last.shortage != Shortage::cgroup || (cgroups_ && !last.limit_cgroup.empty() &&
+                                                                      !is_within(last.limit_cgroup, cgroups_->job));
+    return is_outside_job && ::kill(last.pid, 0) == 0;
 }
 
 KillSign KillObserver::Events::refresh() {
