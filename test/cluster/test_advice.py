@@ -164,16 +164,21 @@ def test_node_that_claims_more_than_it_has(site):
 
 
 @pytest.mark.applications
-@pytest.mark.victims("grow", "dd")
+@pytest.mark.victims("grow")
 def test_writes_to_nfs(site):
-    site.afterwards("umount -lf /mnt; systemctl stop nfs-server; rm -r /srv/nfs")
-    site.root("mkdir -m 777 /srv/nfs; echo '/srv/nfs *(rw,fsid=0,insecure,no_subtree_check)' >/etc/exports; "
-              "systemctl start nfs-server; mount -t nfs4 127.0.0.1:/ /mnt")
-    job = site.srun("--mem=100M sh -c 'grow 85 999 & sleep 3; dd if=/dev/zero of=/mnt/f bs=1M count=300; kill $!'")
-    if not job.codes:
-        pytest.skip("this kernel waited for the writes, and killed nothing")
-    shown = dict((what, float(mib)) for mib, what in re.findall(r"([\d.]+) MiB ([a-z ]+)", job.report))
-    assert sum(mib for what, mib in shown.items() if "written" in what) >= 8 and "unknown" not in job.report
+    site.afterwards("fsfreeze -u /srv/nfs; sleep 1; umount -lf /mnt; systemctl stop nfs-server; umount -l /srv/nfs")
+    site.root("mkdir -p /srv/nfs; mkfs.ext4 -qF /srv/disk 64M; mount /srv/disk /srv/nfs; chmod 777 /srv/nfs; "
+              "echo '/srv/nfs *(rw,fsid=0,insecure,no_subtree_check)' >/etc/exports; systemctl start nfs-server; "
+              "echo Y >/proc/fs/nfsd/v4_end_grace || true; mount -t nfs4 127.0.0.1:/ /mnt")
+    job = site.sbatch("--mem=100M", f"exec 3>/mnt/f; {GATE}; head -c 14M /dev/zero >&3 & sleep 2; grow 95 3>&-")
+    site.at_gate()
+    site.root("fsfreeze -f /srv/nfs")  # A server that is slow to take the writes.
+    site.open_gate()
+    site.root("sleep 8; fsfreeze -u /srv/nfs")
+    if not job.wait().codes and site.platform.cgroup == 1:
+        pytest.skip("cgroup v1 waits for pages that are being written, and kills nothing")
+    shown = [(float(mib), what) for mib, what in re.findall(r"([\d.]+) MiB ([a-z ]+)", job.report)]
+    assert sum(mib for mib, what in shown if "written" in what) >= 12 and "unknown" not in job.report, job.report
 
 
 def test_peak_of_a_healthy_step(site):
