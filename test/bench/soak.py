@@ -22,19 +22,19 @@ MEANT_VICTIMS = {"hog", "grow", "filler"}
 class Kind:
     jobs: int  # In a round.
     script: str
-    code: str = ""  # None for a healthy job.
+    code: str = ""  # Empty for a healthy job.
     options: str = "--mem=40M"
 
 
 KINDS = [
-    Kind(4, "for i in $(seq 22); do hog 60; done", "job-limit"),
+    Kind(5, "for i in $(seq 23); do hog 60; done", "job-limit"),
     Kind(3, "exec hog 80", "job-limit"),
     Kind(2, "grow 80; sleep 1", "job-limit"),
     Kind(1, "srun sh -c '[ $SLURM_NODEID = 0 ] || exec hog 80'", "job-limit", "--mem=40M -N2"),
     Kind(2, "srun --mem=30M hog 80", "step-limit", "--mem=100M"),
-    Kind(1, "choom -n 1000 -- ./filler -c 80M /dev/zero >/dev/shm/x$SLURM_JOB_ID; "
-            "exec true >/dev/shm/x$SLURM_JOB_ID", "job-limit"),
-    Kind(1, "numactl --membind=1 hog 300", "numa-memory", "--mem=500M"),
+    Kind(1, "(f=/dev/shm/x$SLURM_JOB_ID; exec >$f; rm $f; exec choom -n 1000 -- ./filler -c 80M /dev/zero)",
+         "job-limit"),
+    Kind(1, "choom -n 1000 -- numactl --membind=1 hog 300", "numa-memory", "--mem=500M"),
     Kind(1, "hog 80; sleep 1.5; scancel $SLURM_JOB_ID; sleep 99", "job-limit"),
     Kind(1, '[ -n "$SLURM_RESTART_COUNT" ] && exit; hog 80; sleep 1.5; '
             'scontrol requeue $SLURM_JOB_ID; sleep 99', "job-limit"),
@@ -61,7 +61,7 @@ def run_job(kind: Kind, has_plugin: bool) -> tuple[str, bool]:
     unfinished = ("RUNNING", "COMPLETING", "PENDING None")
     while shell(f"squeue -h -t all -j {job} -o '%T %r' || echo RUNNING").startswith(unfinished):
         if time.monotonic() > deadline:
-            shell(f"rm -f /dev/shm/x{job}; scancel {job}")
+            shell(f"scancel {job}")
             return job, True
         time.sleep(1)
     return job, False
