@@ -38,7 +38,9 @@ void set_next_request(Advice& advice, Bytes wanted, Bytes allocated, const Alloc
     const auto& job = allocation.controller;
     advice.has_whole_node =
         advice.job.memory_is_allocated && (allocated == Bytes() || (request && request->size == Bytes()));
-    if (!request || request->size == Bytes() || allocated == Bytes()) return;
+    if ((request && request->size == Bytes()) || allocated == Bytes()) return;
+    advice.option_is_assumed = !request;
+    if (!request) request = MemoryRequest{Per::node, allocated};
     // With one CPU the two options are the same, and --mem is the one that people know.
     if (advice.request_is_default && job->cpu_count == 1) request = MemoryRequest{Per::node, allocated};
     advice.option = request->per;

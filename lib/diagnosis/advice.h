@@ -33,6 +33,7 @@ struct Advice {
     Hint hint = Hint::none;
 
     std::optional<MemoryRequest::Per> option; // The one to raise.
+    bool option_is_assumed = false;           // Only the controller knows that of a job which srun made.
     std::optional<Bytes> next_size;
     std::optional<Basis> basis;
     std::optional<Ceiling> ceiling; // If the estimate was above it.

@@ -55,6 +55,7 @@ std::string more_memory_phrase(const Explanation& explanation) {
     if (!advice.next_size) return advice.step ? "raise the step's limit" : "ask for more memory";
     std::string request =
         format("try {}{}={}", advice.step ? "srun " : "", option_of(advice), slurm_size(*advice.next_size));
+    if (advice.option_is_assumed) request += " or its equivalent";
     if (!advice.ceiling) return request + basis_phrase(explanation);
     return format("{} ({}, which may be too little: then {})", request, ceiling_phrase(*advice.ceiling),
                   beyond_ceiling(*advice.ceiling));

@@ -86,15 +86,17 @@ ControllerThread::LookUp Reporter::look_up(Bytes room) const {
         }};
 }
 
-// The report went out before the controller told of a ceiling.
+// The report went out before the controller told of the job's option and its ceiling.
 void Reporter::correct_hint(Report& report, const Allocation& allocation) {
     const Advice late = explain(report, allocation).advice;
     Advice& printed = report.explanation->advice;
-    if (!late.ceiling || !printed.next_size || printed.next_size == late.next_size) return;
+    const bool is_too_high = late.ceiling && printed.next_size && printed.next_size != late.next_size;
+    if (!is_too_high && !printed.option_is_assumed) return;
     printed.option = late.option;
+    printed.option_is_assumed = late.option_is_assumed;
     printed.next_size = late.next_size;
     printed.ceiling = late.ceiling;
-    if (report.printed == Report::Printed::all) output_.say(corrected_hint_note(*report.explanation));
+    if (is_too_high && report.printed == Report::Printed::all) output_.say(corrected_hint_note(*report.explanation));
 }
 
 CommentChange Reporter::write_record(const Allocation& allocation) {

@@ -10,6 +10,17 @@ VECTOR = "#include <vector>\nint main(int n, char**) { return std::vector<char>(
 JAVA = """public class Fill { public static void main(String[] a) {
     byte[][] kept = new byte[1200][];
     for (int i = 0; i < kept.length; i++) java.util.Arrays.fill(kept[i] = new byte[1 << 18], (byte) 1); } }"""
+RELAY = """
+import socket, threading
+def copy(source, sink):
+    while data := source.recv(1 << 16):
+        sink.sendall(data)
+listener = socket.create_server(("127.0.0.1", 2050))
+while True:
+    ends = listener.accept()[0], socket.create_connection(("127.0.0.1", 2049))
+    for pair in ends, ends[::-1]:
+        threading.Thread(target=copy, args=pair, daemon=True).start()
+"""
 KERNEL_MEMORY = {
     "pipes": "import os, fcntl\nwhile True:\n"
              "    w = os.pipe()[1]; fcntl.fcntl(w, 1031, 1 << 20); os.write(w, bytes(1 << 20))",
@@ -166,15 +177,18 @@ def test_node_that_claims_more_than_it_has(site):
 @pytest.mark.applications
 @pytest.mark.victims("grow")
 def test_writes_to_nfs(site):
-    site.afterwards("fsfreeze -u /srv/nfs; sleep 1; umount -lf /mnt; systemctl stop nfs-server; umount -l /srv/nfs")
-    site.root("mkdir -p /srv/nfs; mkfs.ext4 -qF /srv/disk 64M; mount /srv/disk /srv/nfs; chmod 777 /srv/nfs; "
-              "echo '/srv/nfs *(rw,fsid=0,insecure,no_subtree_check)' >/etc/exports; systemctl start nfs-server; "
-              "echo Y >/proc/fs/nfsd/v4_end_grace || true; mount -t nfs4 127.0.0.1:/ /mnt")
-    job = site.sbatch("--mem=100M", f"exec 3>/mnt/f; {GATE}; head -c 14M /dev/zero >&3 & sleep 2; grow 95 3>&-")
+    site.afterwards("umount -lf /mnt; systemctl stop relay nfs-server; rm -r /srv/nfs")
+    site.guest.write("/tmp/relay.py", RELAY)
+    site.root("mkdir -m 777 /srv/nfs; echo '/srv/nfs *(rw,fsid=0,insecure,no_subtree_check)' >/etc/exports; "
+              "systemctl start nfs-server; echo Y >/proc/fs/nfsd/v4_end_grace || true; "
+              "systemd-run --quiet --collect --unit relay python3 /tmp/relay.py; "
+              "until ss -Htln | grep -q :2050; do sleep 0.2; done; mount -t nfs4 -o port=2050 127.0.0.1:/ /mnt")
+    job = site.sbatch("--mem=100M", f"({GATE}; exec head -c 14M /dev/zero >&3) 3>/mnt/f & "
+                                    "until pgrep -x head; do sleep 0.5; done; sleep 2; grow 95")
     site.at_gate()
-    site.root("fsfreeze -f /srv/nfs")  # A server that is slow to take the writes.
+    site.root("systemctl kill -s STOP relay")  # A server that is slow to take the writes.
     site.open_gate()
-    site.root("sleep 8; fsfreeze -u /srv/nfs")
+    site.root("sleep 8; systemctl kill -s CONT relay")
     if not job.wait().codes and site.platform.cgroup == 1:
         pytest.skip("cgroup v1 waits for pages that are being written, and kills nothing")
     shown = [(float(mib), what) for mib, what in re.findall(r"([\d.]+) MiB ([a-z ]+)", job.report)]

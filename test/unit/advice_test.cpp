@@ -167,6 +167,12 @@ TEST_CASE("the next size is above the failed request, never above the ceiling, a
     }
 }
 
+TEST_CASE("with no word of the job's option, the hint still has a size") {
+    AdviceCase job(100);
+    job.allocation.controller = Failure{};
+    CHECK(starts_with(job.hint(), "it needs more than this: try --mem=220M or its equivalent (a guess"));
+}
+
 TEST_CASE("a default and a forgotten unit are named") {
     AdviceCase job(4);
     CHECK(starts_with(job.hint(), "a size with no unit is in MiB: did you mean --mem=4G? If not, try --mem=9M"));
