@@ -142,7 +142,7 @@ def test_leak_and_jump(site):
     leak.assert_explained("job-limit", "if that is a leak", "\u2588|  grew steadily")
     assert 90 <= int(re.search(r"by about (\d+) MiB a minute", leak.report)[1]) <= 125
     assert (leak.record["shape"], leak.record["basis"], jump.record["shape"]) == ("steady", "growth", "jump")
-    assert re.search(r"history: \|_+\.?\^\|  stayed near 2\d MiB", jump.report)
+    assert re.search(r"history: \|_{15,}\S{0,3}\^\|  stayed near 2\d MiB", jump.report)
 
 
 def test_history_off_never_wakes(site):

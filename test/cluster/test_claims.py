@@ -79,4 +79,4 @@ def test_report_is_one_block_under_mpi(site, launcher):
     job = site.sbatch("-N1 -n4 --mem=200M", f"{launcher} ./solver")
     job.assert_explained("job-limit")
     assert_one_block(job)
-    assert re.search(r'largest: one "solver" of 1\d\d MiB, far above the other 3, of up to \d+ MiB', job.report)
+    assert re.search(r'largest: one "solver" of 1\d\d MiB, far above the other 3, of up to [\d.]+ MiB', job.report)
