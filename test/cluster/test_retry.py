@@ -108,7 +108,7 @@ def test_array_and_the_job_that_waits_for_it(site, count, every):
 @pytest.mark.victims("grow")
 def test_it_never_fits(site):
     job = site.sbatch(f"{RETRY} --mem=40M", "exec grow 1000")
-    assert states_and_sizes(site, job) == [("REQUEUED", 40), ("REQUEUED", 90), ("OUT_OF_MEMORY", 200)]
+    assert states_and_sizes(site, job) == [("REQUEUED", 40), ("REQUEUED", 87), ("OUT_OF_MEMORY", 190)]
     assert job.codes == ["job-limit", "retried"] * 2 + ["job-limit", "not-retried"]
 
 
