@@ -31,7 +31,7 @@ struct SwapAudit {
     Bytes allowed;
     std::optional<double> site_percent; // AllowedSwapSpace, if swap is constrained.
     bool excessive = false;             // More than that setting gives.
-    bool known_fault = false;           // The excess is Slurm 22.05's on cgroup v2.
+    bool known_fault = false;           // The excess is that of Slurm before 23.02.6 on cgroup v2.
 };
 
 // Nothing if the job could use no swap, or that is unknown.

@@ -54,10 +54,14 @@ struct Kill {
 
 // A step that is not killed, and gets nowhere: it is throttled at its limit, or thrashes there.
 struct Stall {
+    // The last two serve where the kernel does not measure pressure.
+    enum class Sign { pressure, throttling, rereading };
+
     FullLimit limit;
     bool at_step_limit = false;
     std::chrono::seconds duration{};
-    int waiting_percent = 0;
+    int percent = 0; // Of that time: waiting under pressure, and otherwise running.
+    Sign sign = Sign::pressure;
 };
 
 // A limit of each process that is below the step's allocation, in a step that failed.

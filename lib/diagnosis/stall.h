@@ -14,17 +14,20 @@ public:
     // A stall has lasted for `window`.
     explicit StallDetector(Time window) : window_(window) {}
 
-    // `waited` is the step's total of `full` memory pressure.
-    std::optional<Stall> add_sample(Time now, const StepMemory& memory,
-                                    const Reading<std::chrono::microseconds>& waited);
+    std::optional<Stall> add_sample(Time now, const StepMemory& memory, const StallCounters& counters);
     // Whether another sample could lead to a stall without the kernel's raising any new event.
     bool is_suspicious() const;
 
 private:
     struct Sample {
         Time time;
-        std::chrono::microseconds waited;
+        StallCounters counters;
     };
+
+    std::optional<Stall> from_pressure() const;
+    std::optional<Stall> from_other_counters(const CgroupMemory& step) const;
+    int percent_of_window(std::optional<std::chrono::microseconds> StallCounters::*time) const;
+
     Time window_;
     std::deque<Sample> full_samples_;
 };

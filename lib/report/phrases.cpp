@@ -93,7 +93,7 @@ std::string swap_phrase(const SwapAudit& swap) {
     if (!swap.site_percent) return allowed;
     if (!swap.excessive) return format("{} (AllowedSwapSpace={:g}%)", allowed, *swap.site_percent);
     return format("{}, more than AllowedSwapSpace={:g}% gives{}", allowed, *swap.site_percent,
-                  swap.known_fault ? " (a fault of Slurm 22.05 on cgroup v2)" : "");
+                  swap.known_fault ? " (a fault of Slurm before 23.02.6 on cgroup v2)" : "");
 }
 
 std::string request_phrase(const MemoryRequest& request) {

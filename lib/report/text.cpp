@@ -133,14 +133,20 @@ Lines details(const Kill& kill, const Explanation& explanation, const ReportStyl
              8}};
 }
 
+std::string waiting_text(const Stall& stall, const StepIdentity& where) {
+    const std::string share = format("{}% of the last {} s", stall.percent, stall.duration.count());
+    if (stall.sign == Stall::Sign::pressure) return format("{} spent {} waiting for memory", step_phrase(where), share);
+    return format("{} ran for {}, while {}", step_phrase(where), share,
+                  stall.sign == Stall::Sign::throttling ? "the kernel kept holding it back"
+                                                        : "it kept reading the same pages back in");
+}
+
 Lines details(const Stall& stall, const Explanation& explanation, const ReportStyle& /*style*/) {
     const Advice& advice = explanation.advice;
     const Audit& audit = advice.step ? *advice.step : advice.job;
     const bool is_throttled = stall.limit.size && audit.limit > stall.limit.size;
     const std::string limit = is_throttled ? throttle_phrase(*stall.limit.size, audit) : audit_phrase(audit);
-    const std::string waiting = format("{} spent {}% of the last {} s waiting for memory",
-                                       step_phrase(explanation.where), stall.waiting_percent, stall.duration.count());
-    return {{"waiting:", stall.duration.count() > 0 ? waiting : "", 9},
+    return {{"waiting:", stall.duration.count() > 0 ? waiting_text(stall, explanation.where) : "", 9},
             {"in use:", in_use_text(stall.limit, std::nullopt), 6},
             {"limit:", (advice.step ? "the step's is " : "") + limit, 8}};
 }

@@ -199,7 +199,8 @@ void WatchLoop::look(Time now, bool is_final) {
 void WatchLoop::look_for_stall(Time now) {
     if (!cgroups_.paths()) return;
     const StepMemory memory = cgroups_.read_all();
-    if (auto stall = stalls_.add_sample(now, memory, read_pressure(*cgroups_.source(), cgroups_.paths()->tasks))) {
+    const StallCounters counters = read_stall_counters(*cgroups_.source(), cgroups_.paths()->tasks);
+    if (auto stall = stalls_.add_sample(now, memory, counters)) {
         pacing_.on(News::stall_found, now);
         deliver(*std::move(stall), memory, now);
     } else if (stalls_.is_suspicious()) {

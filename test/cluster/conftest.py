@@ -6,15 +6,14 @@ import pytest
 sys.path.insert(0, str(Path(__file__).parents[1]))
 pytest.register_assert_rewrite("jobs")
 
-from harness import host  # noqa: E402
+from harness import conda, host, platforms  # noqa: E402
 from harness.cluster import Cluster  # noqa: E402
-from harness.platforms import DEFAULT, PLATFORMS  # noqa: E402
 from harness.results import add_result, read_results  # noqa: E402
 from jobs import Site, oom_summary, victims_in  # noqa: E402
 
 
 def pytest_addoption(parser):
-    parser.addoption("--platform", choices=PLATFORMS, default=DEFAULT)
+    platforms.add_options(parser.addoption)
     parser.addoption("--without-libcgroup", action="store_true", help="test the build that reads cgroups directly")
     parser.addoption("--applications", action="store_true", help="use the image with real programs, and test them")
     parser.addoption("--source", type=Path, default=host.SOURCE,
@@ -55,13 +54,15 @@ def configuration_of(item):
 
 
 def pytest_collection_modifyitems(config, items):
-    platform = PLATFORMS[config.getoption("platform")]
+    platform = platforms.chosen(config.option)
     if config.getoption("resume"):
         done = read_results(config.getoption("resume"))
         items[:] = [item for item in items if done.get(item.nodeid, ("failed",))[0] == "failed"]
     for item in items:
         if item.get_closest_marker("applications") and not config.getoption("applications"):
             item.add_marker(pytest.mark.skip(reason="it needs the image with real programs: --applications"))
+        if (platform.has_el8_toolchain or item.get_closest_marker("conda")) and not conda.is_available():
+            item.add_marker(pytest.mark.skip(reason=conda.NEEDED))
         for only in item.iter_markers("only"):
             if not only.args[0](platform):
                 item.add_marker(pytest.mark.skip(reason=only.args[1]))
@@ -71,7 +72,7 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session")
 def cluster(pytestconfig):
-    cluster = Cluster(PLATFORMS[pytestconfig.getoption("platform")],
+    cluster = Cluster(platforms.chosen(pytestconfig.option),
                       libcgroup=not pytestconfig.getoption("without_libcgroup"),
                       applications=pytestconfig.getoption("applications"), source=pytestconfig.getoption("source"))
     with cluster.running():

@@ -1,10 +1,8 @@
 """liboomwhy, `oomwhy limit` and `oomwhy mark`, and the examples of the docs."""
 import json
-import shutil
-import subprocess
 
 import pytest
-from harness import host
+from harness import conda, host
 from jobs import GATE
 
 EXAMPLES = "/usr/local/share/examples"
@@ -100,22 +98,17 @@ def test_mark_with_a_clean_environment(site, cleaned):
 
 def install_apptainer(site):
     """Debian has no Apptainer, so this copies conda-forge's into the guest."""
-    prefix = host.CACHE / "apptainer"
-    if not (prefix / "bin/apptainer").exists():
-        if not shutil.which("micromamba"):
-            pytest.skip("it needs micromamba, to install Apptainer from conda-forge")
-        subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "apptainer"], check=True)
-    archive = subprocess.run("tar --mode=go-w,a+rX -c bin/apptainer libexec/apptainer/bin etc/apptainer var/apptainer "
-                             "lib/libseccomp.so* | gzip -1", shell=True, cwd=prefix, capture_output=True).stdout
     if site.guest.run("test -d /opt/apptainer").status != 0:
-        for start in range(0, len(archive), 1 << 20):
-            site.root("cat >>/tmp/apptainer.tgz", stdin=archive[start:start + (1 << 20)])
-        site.root("""mkdir /opt/apptainer; tar -C /opt/apptainer -xzf /tmp/apptainer.tgz; rm /tmp/apptainer.tgz
-            mkdir -p /opt/box/{usr,etc,tmp,var/tmp,proc,sys,dev,home/demo}; touch /opt/box/etc/{passwd,group}
+        prefix = conda.ensure("apptainer", "apptainer")
+        libraries = [f"lib/{library.name}" for library in prefix.glob("lib/libseccomp.so*")]
+        site.guest.unpack(host.archive(prefix, "bin/apptainer", "libexec/apptainer/bin", "etc/apptainer",
+                                       "var/apptainer", *libraries), "/opt/apptainer")
+        site.root("""mkdir -p /opt/box/{usr,etc,tmp,var/tmp,proc,sys,dev,home/demo}; touch /opt/box/etc/{passwd,group}
             cp -a /bin /lib /lib64 /opt/box""")
 
 
 @pytest.mark.applications
+@pytest.mark.conda
 def test_mark_in_apptainer(site):
     install_apptainer(site)
     inside = "env | grep -c SLURM_JOB_ID; oomwhy limit --unit M; oomwhy mark 'rank $SLURM_PROCID'"

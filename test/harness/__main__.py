@@ -4,22 +4,21 @@ from __future__ import annotations
 import argparse
 import sys
 
-from . import host
+from . import host, platforms
 from .cluster import Cluster
-from .platforms import DEFAULT, PLATFORMS
 from .terminal import open_shell
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/cluster", description="A throwaway Slurm cluster in a QEMU guest.")
-    parser.add_argument("--platform", choices=PLATFORMS, default=DEFAULT)
+    platforms.add_options(parser.add_argument)
     parser.add_argument("--applications", action="store_true", help="use the image with real programs")
     parser.add_argument("--root", action="store_true", help="act as root, not as an ordinary user")
     parser.add_argument("action", choices=["up", "shell", "run", "down"],
                         help="`up` boots the guest if needed, and installs the checkout as it is now")
     parser.add_argument("command", nargs="?", help="for `run`: a line of bash")
     arguments = parser.parse_args()
-    cluster = Cluster(PLATFORMS[arguments.platform], applications=arguments.applications)
+    cluster = Cluster(platforms.chosen(arguments), applications=arguments.applications)
     user = "root" if arguments.root else "demo"
     if arguments.action == "up":
         cluster.up()

@@ -3,49 +3,81 @@ from __future__ import annotations
 
 import hashlib
 import os
+import shlex
 from pathlib import Path
+from typing import Mapping
 
-from . import host
+from . import conda, host, image
 from .image import Image
+from .platforms import Platform
 
-_ENTER = ('mount --bind -o ro "$1" "$3/usr/src" && mount --bind "$2" "$3/mnt" && mount --rbind /dev "$3/dev" && '
-          'mount -t proc proc "$3/proc" && exec chroot --userspec="$4" "$3" '
-          'env -i PATH=/usr/bin:/bin LANG=C.UTF-8 HOME=/mnt sh -ec "cd /mnt; $5"')
+_AS_ONE_UNIT = "-DOOMWHY_WERROR=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0"
 
 
-def in_chroot(what: str, image: Image, name: str, script: str, source: Path = host.SOURCE) -> Path:
-    """Runs `script` with the source at /usr/src, in a directory of the cache, which it returns."""
+def in_chroot(what: str, disk: Image, name: str, script: str, source: Path = host.SOURCE,
+              mounts: Mapping[Path, Path] | None = None) -> Path:
+    """Runs `script` with the source at /usr/src, in a directory of the cache, which it returns.
+
+    `mounts` has more directories of this machine, by where they are to be."""
     checkout = hashlib.sha256(bytes(source)).hexdigest()[:8]
-    work = image.directory / f"{name}-{checkout}"
+    work = disk.directory / f"{name}-{checkout}"
     work.mkdir(exist_ok=True)
-    with host.locked(f"{image.directory.name}-{name}"):
-        host.run_logged(what, host.as_root(["unshare", "--mount", "sh", "-c", _ENTER, "-", source, work, image.root,
-                                            f"{os.getuid()}:{os.getgid()}", script]), work / "log")
+    places = {Path("/usr/src"): source, Path("/mnt"): work, Path("/dev"): Path("/dev"), **(mounts or {})}
+    commands = [["mount", "--mkdir", "--rbind", str(outside), f"{disk.root}{inside}"]
+                for inside, outside in places.items()]
+    commands += [["mount", "-o", "remount,bind,ro", f"{disk.root}/usr/src"],
+                 ["mount", "-t", "proc", "proc", f"{disk.root}/proc"],
+                 ["chroot", f"--userspec={os.getuid()}:{os.getgid()}", str(disk.root), "env", "-i",
+                  "PATH=/usr/bin:/bin", "LANG=C.UTF-8", "HOME=/mnt", "sh", "-ec", f"cd /mnt; {script}"]]
+    with host.locked(f"{disk.directory.name}-{name}"):
+        host.run_logged(what, host.as_root(["unshare", "--mount", "sh", "-c", " && ".join(map(shlex.join, commands))]),
+                        work / "log")
     return work
 
 
-def unit_tests(image: Image) -> str:
+def unit_tests(disk: Image) -> str:
     """Builds and runs the unit tests with the guest's own compiler and Catch2, and returns what was printed."""
-    work = in_chroot(f"Running the unit tests in {image.root}", image, "build", """
-        cmake -S /usr/src -B project -DBUILD_TESTING=ON -DOOMWHY_WERROR=ON \
-            -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
+    work = in_chroot(f"Running the unit tests in {disk.root}", disk, "unit-tests", f"""
+        cmake -S /usr/src -B project -DCMAKE_BUILD_TYPE=None {_AS_ONE_UNIT}
         cmake --build project -j $(nproc)
         cd project
         ctest --output-on-failure""")
     return (work / "log").read_text()
 
 
-def payload(image: Image, *, libcgroup: bool = True, source: Path = host.SOURCE) -> bytes:
-    """The installed project and the tests' programs, as a tar archive to unpack at the guest's root."""
-    work = in_chroot(f"Building oomwhy in {image.root}", image, "build" if libcgroup else "build-plain", f"""
-        cmake -S /usr/src -B project -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX=/usr -DOOMWHY_WERROR=ON \
-            -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
-            -DOOMWHY_LIBCGROUP={"ON" if libcgroup else "OFF"}
+def _toolchain(platform: Platform, disk: Image) -> tuple[Image, str, dict[Path, Path]]:
+    """The root to compile in, the options of CMake, and the mounts."""
+    if platform.architecture == "arm64":
+        # Slurm's and fmt's headers, and the name of libcgroup's file, are the same for every machine.
+        native = "/usr/lib/x86_64-linux-gnu"
+        return (image.ensure(image.TOOLS_SUITE, applications=True),
+                "-DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ "
+                f"-DCMAKE_LIBRARY_PATH={native} -Dfmt_DIR={native}/cmake/fmt", {})
+    if platform.has_el8_toolchain:
+        prefix = conda.ensure("el8-toolchain", "gxx_linux-64=8.5", "sysroot_linux-64=2.28", "fmt=6.2.1")
+        compiler = f"{prefix}/bin/x86_64-conda-linux-gnu"
+        # Only Slurm's and libcgroup's headers are the root's: the sysroot comes first.
+        return (disk, f"-DCMAKE_C_COMPILER={compiler}-gcc -DCMAKE_CXX_COMPILER={compiler}-g++ "
+                      f"-Dfmt_DIR={prefix}/lib/cmake/fmt '-DCMAKE_CXX_FLAGS=-idirafter /usr/include' "
+                      "-DCMAKE_LIBRARY_PATH=/usr/lib/x86_64-linux-gnu", {prefix: prefix})
+    return disk, "", {}
+
+
+def payload(platform: Platform, disk: Image, *, libcgroup: bool = True, source: Path = host.SOURCE) -> bytes:
+    """The installed project and the tests' programs, as a .tar.gz to unpack at the guest's root."""
+    root, options, mounts = _toolchain(platform, disk)
+    name = "build" + "-arm64" * (platform.architecture == "arm64") + "-el8" * platform.has_el8_toolchain
+    if platform.slurm_prefix:
+        name += f"-{platform.slurm}"
+        mounts[platform.slurm_prefix] = platform.slurm_prefix
+    work = in_chroot(f"Building oomwhy in {root.root}", root, name + "-plain" * (not libcgroup), f"""
+        cmake -S /usr/src -B project -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX=/usr {_AS_ONE_UNIT} {options} \
+            -DOOMWHY_LIBCGROUP={"ON" if libcgroup else "OFF"} -DSLURM_PREFIX={platform.slurm_prefix or ""}
         cmake --build project -j $(nproc)
         rm -rf stage
         DESTDIR=$PWD/stage cmake --install project --strip
-        cmake -S /usr/src/test/programs -B programs -DCMAKE_PREFIX_PATH=$PWD/stage/usr
+        cmake -S /usr/src/test/programs -B programs {options} \
+            -Doomwhy_DIR=$(dirname $(find $PWD/stage -name oomwhy-config.cmake))
         cmake --build programs -j $(nproc)
-        DESTDIR=$PWD/stage cmake --install programs
-        tar -C stage --owner=0 --group=0 --mode=go-w,a+rX -czf payload.tar.gz usr""", source)
-    return (work / "payload.tar.gz").read_bytes()
+        DESTDIR=$PWD/stage cmake --install programs""", source, mounts)
+    return host.archive(work / "stage", "usr")

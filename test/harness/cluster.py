@@ -45,21 +45,25 @@ class Cluster:
 
     @property
     def image(self) -> image.Image:
-        return image.ensure(self.platform.suite, applications=self.applications)
+        return image.ensure(self.platform.suite, self.platform.architecture, applications=self.applications)
 
     def boot(self, kernel_arguments: str = "", gib: int = 2) -> None:
         """Brings up a clean guest with accounting, and without oomwhy."""
         disk = self.image
         host.say(f"Booting a guest with Slurm {self.platform.slurm} and cgroup v{self.platform.cgroup}")
-        self.guest.boot(disk, f"systemd.unified_cgroup_hierarchy={self.platform.cgroup - 1} {kernel_arguments}", gib)
+        hierarchy = f"systemd.unified_cgroup_hierarchy={self.platform.cgroup - 1}"
+        self.guest.boot(self.platform, disk, f"{hierarchy} {kernel_arguments}", gib)
+        if prefix := self.platform.slurm_prefix:
+            self.guest.unpack(host.archive(prefix, "bin", "sbin", "lib"), str(prefix))
+            self.guest.check(f"ln -sf {prefix}/bin/* /usr/bin; ln -sf {prefix}/sbin/* /usr/sbin")
         host.say("Starting munge, MariaDB and slurmdbd")
         self.guest.check("install /dev/stdin /usr/local/sbin/slurm-services",
                          stdin=(Path(__file__).parent / "slurm-services").read_bytes())
         self.guest.check("ip addr add 127.0.0.2/8 dev lo; slurm-services start", timeout=300)
 
     def install(self) -> None:
-        archive = build.payload(self.image, libcgroup=self.libcgroup, source=self.source)
-        self.guest.check("tar -C / --no-overwrite-dir -xzmf -; ldconfig", stdin=archive)
+        self.guest.unpack(build.payload(self.platform, self.image, libcgroup=self.libcgroup, source=self.source))
+        self.guest.check("ldconfig")
         self._plugstack_example = self.guest.check("cat /usr/share/oomwhy/plugstack.conf.example")
         self.set_plugstack()
 

@@ -15,12 +15,16 @@ from pathlib import Path
 
 from . import host
 from .image import Image
+from .platforms import Platform
 
 KVM_BOOT_SECONDS = 20
 BOOT_SECONDS = 300
 # With norandmaps the emulator can reuse the code that it has translated, which halves the time of a command.
-KERNEL_ARGUMENTS = ("root=/dev/vda rw console=ttyS0 loglevel=1 norandmaps mitigations=off fsck.mode=skip audit=0 "
-                    "apparmor=0 init_on_alloc=0 numa_balancing=disable transparent_hugepage=madvise log_buf_len=4M")
+KERNEL_ARGUMENTS = ("root=/dev/vda rw loglevel=1 norandmaps mitigations=off fsck.mode=skip audit=0 apparmor=0 "
+                    "init_on_alloc=0 numa_balancing=disable transparent_hugepage=madvise log_buf_len=4M")
+# The emulator and the console.
+MACHINES = {"amd64": ("qemu-system-x86_64 -cpu Nehalem", "ttyS0"),
+            "arm64": ("qemu-system-aarch64 -machine virt -cpu neoverse-n1", "ttyAMA0")}
 
 
 @dataclass(frozen=True)
@@ -50,26 +54,30 @@ class Guest:
     def is_up(self) -> bool:
         return self._pid() is not None
 
-    def boot(self, image: Image, kernel_arguments: str, gib: int) -> None:
+    def boot(self, platform: Platform, image: Image, kernel_arguments: str, gib: int) -> None:
         # Nested virtualisation can offer /dev/kvm and yet not run a kernel, so the boot itself is the test.
         kvm_failed = host.CACHE / "kvm-failed"
-        if os.access("/dev/kvm", os.R_OK | os.W_OK) and not kvm_failed.exists():
+        if platform.architecture == "amd64" and os.access("/dev/kvm", os.R_OK | os.W_OK) and not kvm_failed.exists():
             try:
-                return self._boot(image, kernel_arguments, gib, "kvm", KVM_BOOT_SECONDS)
+                return self._boot(platform, image, kernel_arguments, gib, "kvm", KVM_BOOT_SECONDS)
             except (host.HarnessError, subprocess.CalledProcessError):
                 host.say(f"KVM does not work here: using software emulation until {kvm_failed} is removed")
                 kvm_failed.touch()
-        self._boot(image, kernel_arguments, gib, "tcg", BOOT_SECONDS)
+        self._boot(platform, image, kernel_arguments, gib, "tcg", BOOT_SECONDS)
 
-    def _boot(self, image: Image, kernel_arguments: str, gib: int, accelerator: str, seconds: int) -> None:
+    def _boot(self, platform: Platform, image: Image, kernel_arguments: str, gib: int, accelerator: str,
+              seconds: int) -> None:
         self.stop()
         self.directory.mkdir(parents=True, exist_ok=True)
+        emulator, console = MACHINES[platform.architecture]
+        kernel = ["-kernel", str(platform.kernel_file)] if platform.kernel_file else [
+            "-kernel", str(image.boot_file("vmlinuz", platform.kernel_flavour)),
+            "-initrd", str(image.boot_file("initrd.img", platform.kernel_flavour))]
         command = [
-            "qemu-system-x86_64", "-accel", accelerator, "-cpu", "Nehalem", "-smp", "2", "-m", f"{gib}G",
+            *emulator.split(), "-accel", accelerator, "-smp", "2", "-m", f"{gib}G",
             "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-daemonize",
             "-pidfile", str(self.directory / "pid"), "-serial", f"file:{self.directory}/console.log",
-            "-kernel", str(image.kernel), "-initrd", str(image.initrd),
-            "-append", f"{KERNEL_ARGUMENTS} {kernel_arguments}",
+            *kernel, "-append", f"{KERNEL_ARGUMENTS} console={console} {kernel_arguments}",
             "-drive", f"file={image.disk},format=raw,if=virtio,snapshot=on,cache=unsafe",
             "-device", "virtio-rng-pci", "-device", "virtio-serial-pci",
             "-chardev", f"socket,id=agent,path={self.directory}/agent,server=on,wait=off",
@@ -140,6 +148,14 @@ class Guest:
         if result.status != 0:
             raise host.HarnessError(f"{command!r} ended with {result.status}:\n{result.stdout}{result.stderr}")
         return result.stdout
+
+    def unpack(self, archive: bytes, directory: str = "/") -> None:
+        """Of a .tar.gz. It goes in pieces, since the agent holds each request whole."""
+        piece = 4 << 20
+        for start in range(0, len(archive), piece):
+            self.check("cat >>/var/tmp/archive", stdin=archive[start:start + piece])
+        self.check(f"mkdir -p {directory}; tar -C {directory} --no-overwrite-dir -xzmf /var/tmp/archive; "
+                   "rm /var/tmp/archive")
 
     def write(self, path: str, text: str, *, user: str = "root") -> None:
         self.check(f"cat >{shlex.quote(path)}", user=user, stdin=text.encode())

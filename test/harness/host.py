@@ -27,6 +27,12 @@ def as_root(command: Sequence[str | Path]) -> list[str | Path]:
     return list(command) if os.geteuid() == 0 else ["sudo", *command]
 
 
+def archive(directory: Path, *names: str) -> bytes:
+    """A .tar.gz whose files are root's, and can be read by all."""
+    return subprocess.run(["tar", "-C", directory, "--owner=0", "--group=0", "--mode=go-w,a+rX", "-I", "gzip -1", "-c",
+                           *names], check=True, stdout=subprocess.PIPE).stdout
+
+
 def run_logged(what: str, command: Sequence[str | Path], log: Path) -> None:
     """Runs a long command with its output in `log`, and shows that it is alive."""
     say(what)

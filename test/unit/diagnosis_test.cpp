@@ -22,13 +22,25 @@ StepMemory memory_of(std::uint64_t anonymous_mib, std::uint64_t cache_mib) {
     return {memory, memory, {}, {}};
 }
 
-std::optional<Stall> after_a_minute(const StepMemory& memory, int waiting_percent) {
+template <typename Counters> std::optional<Stall> first_stall(const StepMemory& memory, Counters counters_at) {
     StallDetector detector(30s);
-    for (auto time = 0s; time <= 60s; time += 5s) {
-        const auto waited = std::chrono::microseconds(time) * waiting_percent / 100;
-        if (auto stall = detector.add_sample(time, memory, waited)) return stall;
+    for (std::uint64_t second = 0; second <= 60; second += 5) {
+        if (auto stall = detector.add_sample(std::chrono::seconds(second), memory, counters_at(second))) return stall;
     }
     return std::nullopt;
+}
+
+std::optional<Stall> after_a_minute(const StepMemory& memory, int waiting_percent) {
+    return first_stall(memory, [=](auto second) { return StallCounters{10ms * waiting_percent * second}; });
+}
+
+// The last two are for each second, and stop at `until`.
+std::optional<Stall> without_pressure(const StepMemory& memory, int running_percent, std::uint64_t throttled,
+                                      Bytes reread, std::uint64_t until = 60) {
+    return first_stall(memory, [=](std::uint64_t second) {
+        return StallCounters{
+            {}, 10ms * running_percent * second, throttled * std::min(second, until), reread * std::min(second, until)};
+    });
 }
 
 } // namespace
@@ -106,6 +118,20 @@ TEST_CASE("a stall needs a limit full of unreclaimable memory and much waiting, 
     CHECK(after_a_minute(memory_of(101, 0), 90).value().limit.size == mib(100));
     CHECK(!after_a_minute(memory_of(1, 99), 28));
     CHECK(!after_a_minute(memory_of(99, 1), 5));
+}
+
+TEST_CASE("without pressure figures, a stall needs an idle step that is held back, or rereads its pages") {
+    CHECK(without_pressure(memory_of(105, 0), 2, 8, Bytes()).value().sign == Stall::Sign::throttling);
+    CHECK(without_pressure(memory_of(105, 0), 2, 8, Bytes()).value().percent == 2);
+    CHECK(without_pressure(memory_of(95, 5), 2, 0, mib(20)).value().sign == Stall::Sign::rereading);
+
+    CHECK(!without_pressure(memory_of(105, 0), 50, 8, mib(20)));    // It gets on all the same.
+    CHECK(!without_pressure(memory_of(105, 0), 0, 0, Bytes()));     // It sleeps.
+    CHECK(!without_pressure(memory_of(105, 0), 0, 8, mib(20), 20)); // It had a bad moment, and then slept.
+    CHECK(!without_pressure(memory_of(90, 10), 2, 999, Bytes()));   // It copies files through a large buffer.
+    CHECK(!without_pressure(memory_of(90, 10), 2, 0, mib(1)));      // Now and then it needs a page again.
+    CHECK(!without_pressure(memory_of(1, 99), 2, 999, mib(500)));
+    CHECK(!first_stall(memory_of(105, 0), [](auto) { return StallCounters{}; }));
 }
 
 TEST_CASE("a low ulimit is noted only when the task failed by itself") {

@@ -93,6 +93,36 @@ TEST_CASE("only the kernel is believed, and an old one too") {
     CHECK(Log().add(line).value().shortage == Shortage::unknown);
 }
 
+TEST_CASE("the report of Linux before 5.0") {
+    const std::string figures = ": cache:8KB rss:100KB rss_huge:0KB shmem:4KB dirty:0KB writeback:0KB "
+                                "inactive_file:4KB active_file:0KB unevictable:0KB";
+    const std::string killed = "Killed process 7 (hog) total-vm:9kB, anon-rss:8kB, file-rss:1kB, shmem-rss:0kB";
+    Log log;
+    log.add("Task in /job_1/step_0 killed as");
+    log.add(" a result of limit of /job_1", "c");
+    log.add("memory: usage 102400kB, limit 102400kB, failcnt 227");
+    log.add("Memory cgroup stats for /job_1" + figures);
+    SECTION("its cgroups are added up, and a child may die for its parent") {
+        log.add("Memory cgroup stats for /job_1/step_0" + figures);
+        log.add("Memory cgroup out of memory: Kill process 6 (sh) score 999 or sacrifice child");
+        const KernelKill kill = log.add(killed).value();
+        CHECK((kill.shortage == Shortage::cgroup && kill.limit_cgroup == "/job_1"));
+        CHECK(kill.victim_cgroup == "/job_1/step_0");
+        CHECK(kill.snapshot.value().stat.value().anonymous == Bytes::kib(200));
+        CHECK(log.add(killed).value().victim_cgroup.empty());
+    }
+    SECTION("a line in pieces gives no sum") {
+        log.add("Memory cgroup stats for /job_1/step_0:");
+        log.add(figures.substr(1), "c");
+        CHECK(!log.killed().value().snapshot.value().stat);
+    }
+    SECTION("the node's kill is not the cgroup's") {
+        log.add("Out of memory: Kill process 7 (hog) score 999 or sacrifice child");
+        const KernelKill kill = log.add(killed).value();
+        CHECK((kill.shortage == Shortage::node_or_numa && kill.victim_cgroup.empty()));
+    }
+}
+
 TEST_CASE("a group's first victim is logged twice") {
     Log log;
     log.summary_and_killed();

@@ -66,12 +66,7 @@ TEST_CASE("a file that is missing, empty, unreadable or malformed gives a reason
          job(&CgroupMemory::swap_limit)},
         {cgroups.tasks + "/" + std::string(names.kills), kills},
         {ancestors_of(cgroups.job).front() + "/" + std::string(names.limit), parent}};
-    Files files = capture.after;
     if (cgroups.version == CgroupVersion::v2) {
-        files[in_job("memory.pressure")] = "some avg10=0.00 total=9\nfull avg10=0.00 total=7\n";
-        reads[in_job("memory.pressure")] = [&](const CgroupSource& source) {
-            return failure_of(read_pressure(source, cgroups.job));
-        };
         reads[in_job("memory.high")] = job(&CgroupMemory::throttle);
         reads[in_job("memory.events.local")] = [&](const CgroupSource& source) {
             return failure_of(OomCounter(source, cgroups).totals().job);
@@ -79,7 +74,7 @@ TEST_CASE("a file that is missing, empty, unreadable or malformed gives a reason
     }
     for (const auto& [path, read] : reads) {
         INFO(path);
-        const Tree tree(files);
+        const Tree tree(capture.after);
         const CgroupSource source(cgroups.version, {tree.root()});
         CHECK(!read(source));
         for (const Damage damage : {Damage::missing, Damage::empty, Damage::unreadable, Damage::malformed}) {

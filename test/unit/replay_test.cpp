@@ -68,7 +68,8 @@ public:
         for (const std::string& record : capture_.records) {
             const std::string line = record.substr(record.find(';') + 1);
             const auto kill = parse_killed_line(line);
-            const Piece piece = kill ? killed_line : starts_with(line, "oom-kill:") ? summary_line : snapshot;
+            const bool is_summary = starts_with(line, "oom-kill:") || starts_with(line, "Task in ");
+            const Piece piece = kill ? killed_line : is_summary ? summary_line : snapshot;
             in_snapshot = in_snapshot || starts_with(line, "memory: usage");
             if (kill && !lost[task_pid]) observer.add_task(kill->pid);
             if (lost[piece] || (lost.any() && piece == snapshot && !in_snapshot)) continue;

@@ -115,11 +115,12 @@ CheckResults check_swap(const SlurmConfig& config, const SiteSettings& site, con
                          : CheckResult::problem("swap-accounting",
                                                 "the kernel does not count swap by cgroup, so it cannot be limited",
                                                 "boot with swapaccount=1, or turn swap off"),
-            is_inflated ? CheckResult::problem(
-                              "swap-allowance",
-                              "on cgroup v2, Slurm 22.05 adds a job's whole memory limit to its swap allowance",
-                              "upgrade Slurm, or turn swap off")
-                        : CheckResult::ok("swap-allowance", "this Slurm sets the swap allowance as configured")};
+            is_inflated
+                ? CheckResult::problem(
+                      "swap-allowance",
+                      "on cgroup v2, Slurm before 23.02.6 adds a job's whole memory limit to its swap allowance",
+                      "upgrade Slurm, or turn swap off")
+                : CheckResult::ok("swap-allowance", "this Slurm sets the swap allowance as configured")};
 }
 
 // slurmstepd opens it as root, so an ordinary user's being refused means nothing.
@@ -136,13 +137,13 @@ CheckResult check_kernel_log() {
                                 "give slurmd /dev/kmsg; in a container, with CAP_SYSLOG");
 }
 
-// Enterprise Linux builds it in, but leaves it off. Nothing else is lost without it, so this is no problem.
+// Enterprise Linux builds it in, but leaves it off. Only some stalls are lost without it, so this is no problem.
 CheckResult check_pressure() {
     if (read_file("/proc/pressure/memory"))
         return CheckResult::ok("pressure", "the kernel measures waiting for memory");
     return CheckResult::skipped("pressure",
-                                "the kernel does not measure waiting for memory, on which reports of stalled "
-                                "jobs rest: boot with psi=1 to get it");
+                                "the kernel does not measure waiting for memory, so only jobs that have all but "
+                                "stopped are reported as stalled: boot with psi=1 to hear of the others");
 }
 
 } // namespace

@@ -12,6 +12,15 @@ std::string_view whole_lines(std::string_view text) {
     return text.substr(0, text.rfind('\n') + 1);
 }
 
+// Each has this prefix in memory.stat.
+constexpr std::string_view v1_prefix = "total_";
+constexpr std::array<std::string_view, 8> v1_keys = {"rss",           "shmem",       "dirty", "writeback",
+                                                     "inactive_file", "active_file", "cache", "swapcached"};
+
+template <typename Keys> std::size_t index_in(const Keys& keys, std::string_view key) {
+    return static_cast<std::size_t>(std::find(keys.begin(), keys.end(), key) - keys.begin());
+}
+
 std::optional<std::string_view> line_after(std::string_view text, std::string_view key) {
     for (text = whole_lines(text); !text.empty();) {
         std::string_view line = take_until(text, '\n');
@@ -59,25 +68,33 @@ std::optional<Bytes> MemoryStat::less_cache(Bytes usage) const {
 }
 
 void MemoryStatParser::add_line(std::string_view line) {
-    static constexpr std::array<std::string_view, v1_field_count> v1_keys = {
-        "total_rss",           "total_shmem",       "total_dirty", "total_writeback",
-        "total_inactive_file", "total_active_file", "total_cache", "total_swapcached"};
+    static_assert(v1_keys.size() == v1_field_count);
     static constexpr std::array<std::string_view, field_count> v2_keys = {
         "anon",         "shmem",      "file_dirty", "file_writeback",   "inactive_file",
         "active_file",  "file",       "swapcached", "kernel",           "sock",
         "kernel_stack", "pagetables", "percpu",     "slab_reclaimable", "slab_unreclaimable",
         "hugetlb"};
-    const std::string_view key = take_until(line, ' ');
+    std::string_view key = take_until(line, ' ');
     const auto store = [&](const auto& keys, Fields& fields) {
-        const auto field = static_cast<std::size_t>(std::find(keys.begin(), keys.end(), key) - keys.begin());
+        const std::size_t field = index_in(keys, key);
         if (const auto count = field < keys.size() ? parse_integer(line) : std::nullopt) fields[field] = Bytes(*count);
     };
-    starts_with(key, "total_") ? store(v1_keys, v1_) : store(v2_keys, v2_);
+    consume(key, v1_prefix) ? store(v1_keys, v1_) : store(v2_keys, v2_);
+}
+
+void MemoryStatParser::add_one_cgroup(std::string_view figures) {
+    lacks_a_cgroup_ = lacks_a_cgroup_ || !starts_with(figures, " cache:") || !contains(figures, " unevictable:");
+    while (!figures.empty()) {
+        std::string_view figure = take_word(figures);
+        const std::size_t field = index_in(v1_keys, take_until(figure, ':'));
+        const auto count = parse_integer(take_until(figure, 'K'));
+        if (count && field < v1_keys.size()) v1_[field] = v1_[field].value_or(Bytes()) + Bytes::kib(*count);
+    }
 }
 
 std::optional<MemoryStat> MemoryStatParser::result() const {
     const Fields& fields = v1_[anonymous] ? v1_ : v2_;
-    if (!fields[anonymous] || !fields[shared]) return std::nullopt;
+    if (!fields[anonymous] || !fields[shared] || lacks_a_cgroup_) return std::nullopt;
     const auto sum_of_known = [&fields](std::initializer_list<Field> parts) {
         Bytes total;
         for (const Field part : parts) total = total + fields[part].value_or(Bytes());

@@ -39,6 +39,8 @@ class MemoryStatParser {
 public:
     // "anon 20434944" (v2) or "total_rss 20434944" (v1)
     void add_line(std::string_view line);
+    // " cache:4KB rss:20KB ... unevictable:0KB": before Linux 5.3 each cgroup has a line, to be added up.
+    void add_one_cgroup(std::string_view figures);
     std::optional<MemoryStat> result() const;
 
 private:
@@ -66,6 +68,7 @@ private:
     using Fields = std::array<std::optional<Bytes>, field_count>;
     Fields v1_;
     Fields v2_;
+    bool lacks_a_cgroup_ = false;
 };
 
 std::optional<MemoryStat> parse_memory_stat(std::string_view text);

@@ -1,5 +1,7 @@
 #include "evidence/cgroup/memory.h"
 
+#include "evidence/proc/processes.h"
+
 namespace oomwhy {
 namespace {
 
@@ -49,8 +51,16 @@ Reading<MemoryStat> read_stat(const CgroupSource& source, const std::string& cgr
     return read_parsed(source, cgroup, "memory.stat", parse_memory_stat);
 }
 
-Reading<std::chrono::microseconds> read_pressure(const CgroupSource& source, const std::string& cgroup) {
-    return read_parsed(source, cgroup, "memory.pressure", parse_full_pressure);
+StallCounters read_stall_counters(const CgroupSource& source, const std::string& cgroup) {
+    StallCounters counters = {read_parsed(source, cgroup, "memory.pressure", parse_full_pressure).optional()};
+    if (counters.waited || source.version() == CgroupVersion::v1) return counters;
+    if (const auto ran = read_counter(source, cgroup, "cpu.stat", "user_usec")) counters.ran.emplace(*ran);
+    counters.throttled = read_counter(source, cgroup, "memory.events", "high").optional();
+    const std::string stat = source.read(cgroup, "memory.stat").optional().value_or("");
+    const auto files = parse_cgroup_counter(stat, "workingset_restore_file");
+    const auto swapped = parse_cgroup_counter(stat, "workingset_restore_anon");
+    if (files && swapped) counters.reread = page_size() * (*files + *swapped);
+    return counters;
 }
 
 std::vector<std::pair<std::string, Reading<std::uint64_t>>> read_kill_counts(const CgroupSource& source,

@@ -20,7 +20,16 @@ Reading<Bytes> read_throttle(const CgroupSource& source, const std::string& cgro
 // The swap that may be used on top of `limit`.
 Reading<Bytes> read_swap_limit(const CgroupSource& source, const std::string& cgroup, const Reading<Bytes>& limit);
 Reading<MemoryStat> read_stat(const CgroupSource& source, const std::string& cgroup);
-Reading<std::chrono::microseconds> read_pressure(const CgroupSource& source, const std::string& cgroup);
+
+// Running totals that show whether a cgroup gets anywhere. Only v2 has them.
+struct StallCounters {
+    std::optional<std::chrono::microseconds> waited; // With nothing able to run, for lack of memory. Needs psi=1.
+    // The rest are read only where that is missing.
+    std::optional<std::chrono::microseconds> ran = {}; // Outside the kernel.
+    std::optional<std::uint64_t> throttled = {};
+    std::optional<Bytes> reread = {}; // Pages that were in active use, were taken away, and came back.
+};
+StallCounters read_stall_counters(const CgroupSource& source, const std::string& cgroup);
 
 struct CgroupMemory {
     Reading<Bytes> limit, throttle, swap_limit, usage, peak;

@@ -45,6 +45,11 @@ std::optional<KernelRecord> parse_kernel_record(std::string_view record) {
                         take_until(record, '\n')};
 }
 
+std::optional<Shortage> parse_chosen_line(std::string_view line) {
+    const Shortage shortage = take_killed_prefix(line);
+    return starts_with(line, "Kill process ") ? std::optional(shortage) : std::nullopt;
+}
+
 std::optional<KernelKill> parse_killed_line(std::string_view line) {
     const Shortage shortage = take_killed_prefix(line);
     if (!consume(line, "Killed process ")) return std::nullopt;
@@ -90,6 +95,18 @@ bool apply_summary_line(std::string_view line, KernelKill& kill) {
         return false;
     }
     kill.shortage = shortage;
+    kill.victim_cgroup = unescape_kernel_text(victim);
+    kill.limit_cgroup = unescape_kernel_text(limit);
+    return true;
+}
+
+bool apply_old_summary_line(std::string_view line, KernelKill& kill) {
+    constexpr std::string_view middle = " killed as a result of limit of ";
+    if (kill.shortage == Shortage::node_or_numa || !consume(line, "Task in ") || !contains(line, middle)) return false;
+    const std::string_view victim = line.substr(0, line.find(middle));
+    const std::string_view limit = line.substr(victim.size() + middle.size());
+    if (!starts_with(limit, "/") || !is_within(victim, limit)) return false;
+    kill.shortage = Shortage::cgroup;
     kill.victim_cgroup = unescape_kernel_text(victim);
     kill.limit_cgroup = unescape_kernel_text(limit);
     return true;

@@ -54,8 +54,14 @@ std::optional<KernelKill> KernelLogParser::add_record(std::string_view record) {
     if (starts_with(line, "oom-kill:constraint=")) {
         summary_line_ = line.substr(0, longest_summary);
         columns_.reset();
-    } else if (parsed->continues && awaits_victim()) {
-        summary_line_ += line.substr(0, longest_summary - summary_line_.size());
+    } else if (starts_with(line, "Task in ")) {
+        discard_report();
+        old_summary_line_ = line.substr(0, longest_summary);
+    } else if (parsed->continues && (!summary_line_.empty() || (awaits_victim() && !snapshot_))) {
+        std::string& begun = summary_line_.empty() ? old_summary_line_ : summary_line_;
+        begun += line.substr(0, longest_summary - begun.size());
+    } else if (const auto shortage = parse_chosen_line(line)) {
+        chosen_for_ = shortage;
     } else if (ends_with(line, group_ending) && consume(line, "Tasks in ")) {
         group_ =
             Group{unescape_kernel_text(line.substr(0, line.rfind(group_ending))), last_victim_, parsed->microseconds};
@@ -74,12 +80,16 @@ void KernelLogParser::discard_report() {
     stat_ = {};
     columns_.reset();
     summary_line_.clear();
+    old_summary_line_.clear();
+    chosen_for_.reset();
     group_.reset();
 }
 
 void KernelLogParser::add_snapshot_line(std::string_view line) {
     if (starts_with(line, "memory: usage ")) {
+        std::string begun = snapshot_ ? "" : std::move(old_summary_line_);
         discard_report();
+        old_summary_line_ = std::move(begun);
         const auto usage = kilobytes_after(line, "usage ");
         const auto limit = kilobytes_after(line, "limit ");
         if (usage && limit) snapshot_ = KernelSnapshot{*usage, *limit, {}, {}, {}};
@@ -94,6 +104,9 @@ void KernelLogParser::add_snapshot_line(std::string_view line) {
     } else if (consume(line, "[")) {
         const std::string_view pid = trim(take_until(line, ']'));
         pid == "pid" ? add_table_header(line) : add_table_row(pid, line);
+    } else if (ends_with(line, "KB") && contains(line, ":")) {
+        const bool is_whole = starts_with(line, "Memory cgroup stats for ") && contains(line, ": cache:");
+        stat_.add_one_cgroup(is_whole ? line.substr(line.rfind(" cache:")) : "");
     } else if (constexpr std::string_view newline = "\\x0a"; contains(line, newline)) {
         // Up to Linux 6.1 the statistics are one record, cut off anywhere: its last piece is not to be trusted.
         for (std::size_t end = 0; (end = line.find(newline)) != std::string_view::npos;) {
@@ -143,7 +156,9 @@ void KernelLogParser::complete(KernelKill& kill, std::uint64_t microseconds) {
         kill.repeat = kill.pid == group_->first_victim;
         return;
     }
-    if (apply_summary_line(summary_line_, kill) && kill.shortage == Shortage::cgroup && snapshot_) {
+    if (kill.shortage == Shortage::unknown) kill.shortage = chosen_for_.value_or(Shortage::unknown);
+    const bool is_placed = apply_summary_line(summary_line_, kill) || apply_old_summary_line(old_summary_line_, kill);
+    if (is_placed && kill.shortage == Shortage::cgroup && snapshot_) {
         snapshot_->stat = stat_.result();
         if (snapshot_->stat && snapshot_->v1_kernel > Bytes()) snapshot_->stat->kernel = snapshot_->v1_kernel;
         std::sort(snapshot_->groups.rbegin(), snapshot_->groups.rend(), holds_less);

@@ -55,7 +55,7 @@ public:
     // After lost records, what was gathered may belong to another kill.
     void discard_report();
     // Whether a kill has been announced whose last line is still to come.
-    bool awaits_victim() const { return !summary_line_.empty(); }
+    bool awaits_victim() const { return !summary_line_.empty() || !old_summary_line_.empty(); }
 
 private:
     struct Columns {
@@ -79,6 +79,8 @@ private:
     MemoryStatParser stat_;
     std::optional<Columns> columns_;
     std::string summary_line_;
+    std::string old_summary_line_;
+    std::optional<Shortage> chosen_for_;
     std::optional<Group> group_;
     pid_t last_victim_ = 0;
     std::optional<pid_t> allocating_thread_;

@@ -96,8 +96,10 @@ struct SlurmRelease {
     bool tells_node_its_share() const { return at_least(21, 8); }
     bool doubles_limits() const { return *this == SlurmRelease{20, 11} && patch < 6; }
     bool can_lower_limits() const { return at_least(26, 5); }
-    // 22.05 writes memory plus swap where v2 expects swap alone.
-    bool inflates_v2_swap() const { return *this == SlurmRelease{22, 5}; }
+    // These write memory plus swap where v2 expects swap alone.
+    bool inflates_v2_swap() const {
+        return *this == SlurmRelease{22, 5} || (*this == SlurmRelease{23, 2} && patch < 6);
+    }
 };
 
 struct Allocation {
