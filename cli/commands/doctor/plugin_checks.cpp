@@ -2,24 +2,18 @@
 #include "base/text.h"
 #include "commands/doctor/check_result.h"
 #include "commands/doctor/plugstack.h"
+#include "commands/doctor/plugstack_location.h"
 #include "settings/settings.h"
+#include "slurm/subprocess.h"
 
 #include <dlfcn.h>
 #include <unistd.h>
 
-#include <cstdlib>
+#include <algorithm>
+#include <cerrno>
 
 namespace oomwhy {
 namespace {
-
-std::string plugstack_path(const SlurmConfig& config) {
-    const char* chosen = std::getenv("SLURM_CONF");
-    std::string slurm_conf = chosen != nullptr ? chosen : config.value("SLURM_CONF");
-    if (::access(slurm_conf.c_str(), F_OK) != 0) slurm_conf = "/run/slurm/conf/slurm.conf"; // Configless.
-    const std::string name =
-        config.value("PlugStackConfig").empty() ? "plugstack.conf" : config.value("PlugStackConfig");
-    return name[0] == '/' ? name : slurm_conf.substr(0, slurm_conf.rfind('/') + 1) + name;
-}
 
 std::string plugin_file(const std::string& path, const SlurmConfig& config) {
     const std::string plugin_dir = config.value("PluginDir");
@@ -46,48 +40,84 @@ CheckResult check_release(unsigned version, const SlurmConfig& config) {
         format("install or build oomwhy for Slurm {}", release_name(*running)));
 }
 
-} // namespace
-
-CheckResults check_plugin(const SlurmConfig& config) {
-    const std::string plugstack = plugstack_path(config);
-    const auto line = find_plugin_line(plugstack);
-    if (!line && line.failure().error == EACCES) {
-        return {CheckResult::problem("plugstack", line.failure().text(), "make it readable by all: srun reads it too")};
-    }
-    if (!line) {
-        return {CheckResult::problem("plugstack", line.failure().text(),
-                                     format("add to {}: optional {}", plugstack, OOMWHY_PLUGIN_PATH))};
-    }
-    CheckResults findings;
-    findings.push_back(line->unread_by_slurm
-                           ? CheckResult::problem("plugstack",
-                                                  *line->unread_by_slurm + ", so Slurm does not load the plugin",
-                                                  "write the keyword in lower case, and end lines with a newline alone")
-                           : CheckResult::ok("plugstack", "the plugin is listed at " + line->place));
-    findings.push_back(line->required
-                           ? CheckResult::problem("optional",
-                                                  "the plugin is required: if it fails to load, so does every job",
-                                                  "change `required` to `optional` at " + line->place)
-                           : CheckResult::ok("optional", "jobs run even if the plugin fails to load"));
-    const Settings settings = parse_arguments(line->arguments);
-    findings.push_back(settings.problems.empty() ? CheckResult::ok("arguments", "the plugin's arguments are understood")
-                                                 : CheckResult::problem("arguments", join(settings.problems, "; "),
-                                                                        "correct them at " + line->place));
-
-    for (CheckResult& finding : check_retries(config, line->arguments)) findings.push_back(std::move(finding));
-
-    const std::string file = plugin_file(line->path, config);
+// `fix` is for a plugin that does not load.
+CheckResults check_loading(const std::string& file, const SlurmConfig& config, const std::string& fix) {
+    if (OOMWHY_STATIC) return {CheckResult::skipped("loads", "the static command cannot load a plugin")};
     void* plugin = ::dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL);
     const auto* version = plugin != nullptr ? static_cast<const unsigned*>(::dlsym(plugin, "plugin_version")) : nullptr;
     if (version == nullptr) {
         const char* error = ::dlerror();
-        findings.push_back(CheckResult::problem(
-            "loads", error != nullptr ? error : file + " is no plugin",
-            format("install oomwhy on this host, and name {} at {}", OOMWHY_PLUGIN_PATH, line->place)));
-        return findings;
+        return {CheckResult::problem("loads", error != nullptr ? error : file + " is no plugin", fix)};
     }
-    findings.push_back(CheckResult::ok("loads", file + " loads"));
-    findings.push_back(check_release(*version, config));
+    return {CheckResult::ok("loads", file + " loads"), check_release(*version, config)};
+}
+
+std::string add_the_line(const PlugstackLocation& location) {
+    return location.with_reconfigure(
+        location.file(), format("add to {}: optional {}", location.original(location.file()), OOMWHY_PLUGIN_PATH));
+}
+
+// With no file to read, only srun shows what it was sent.
+CheckResults check_fetched(const PlugstackLocation& location, const SlurmConfig& config) {
+    const std::string file = location.original(location.file());
+    if (contains(output_of({"srun", "--help"}), "--oomwhy")) {
+        return {CheckResult::ok("plugstack", "srun loads the plugin, as told by " + file),
+                CheckResult::skipped("arguments", "this host has no copy of that file: run `srun oomwhy doctor`")};
+    }
+    if (::access(OOMWHY_PLUGIN_PATH, F_OK) != 0) {
+        return {CheckResult::skipped("plugstack",
+                                     "this host has neither plugstack.conf nor the plugin: run `srun oomwhy doctor`")};
+    }
+    CheckResults findings = check_loading(OOMWHY_PLUGIN_PATH, config, "install oomwhy on this host again");
+    const auto is_problem = [](const CheckResult& one) { return one.status == CheckResult::Status::problem; };
+    if (std::any_of(findings.begin(), findings.end(), is_problem)) return findings;
+    return {CheckResult::problem("plugstack", file + " does not have srun load the plugin", add_the_line(location))};
+}
+
+CheckResult check_line(const PluginLine& line, const PlugstackLocation& location) {
+    if (line.unread_by_slurm) {
+        return CheckResult::problem(
+            "plugstack", location.original(*line.unread_by_slurm) + ", so Slurm does not load the plugin",
+            location.with_reconfigure(line.place,
+                                      "write the keyword in lower case, and end lines with a newline alone"));
+    }
+    if (line.unsent_include && location.kind() == PlugstackLocation::Kind::controller) {
+        return CheckResult::problem(
+            "plugstack", format("configless nodes are not sent the file that {} includes", *line.unsent_include),
+            location.with_reconfigure(location.file(), format("move {} into {}", line.place, location.file())));
+    }
+    return CheckResult::ok("plugstack", "the plugin is listed at " + location.original(line.place));
+}
+
+} // namespace
+
+CheckResults check_plugin(const SlurmConfig& config) {
+    const PlugstackLocation location(config);
+    if (location.kind() == PlugstackLocation::Kind::fetched) return check_fetched(location, config);
+    const auto line = find_plugin_line(location.file());
+    if (!line && line.failure().error == EACCES) {
+        return {CheckResult::problem("plugstack", line.failure().text(), "make it readable by all: srun reads it too")};
+    }
+    if (!line) return {CheckResult::problem("plugstack", line.failure().text(), add_the_line(location))};
+
+    const auto at_the_line = [&](const std::string& change) {
+        return location.with_reconfigure(line->place, format("{} at {}", change, location.original(line->place)));
+    };
+    const Settings settings = parse_arguments(line->arguments);
+    CheckResults findings = {
+        check_line(*line, location),
+        line->required
+            ? CheckResult::problem("optional", "the plugin is required: if it fails to load, so does every job",
+                                   at_the_line("change `required` to `optional`"))
+            : CheckResult::ok("optional", "jobs run even if the plugin fails to load"),
+        settings.problems.empty()
+            ? CheckResult::ok("arguments", "the plugin's arguments are understood")
+            : CheckResult::problem("arguments", join(settings.problems, "; "), at_the_line("correct them"))};
+    const std::string install = at_the_line(format("install oomwhy on this host, and name {}", OOMWHY_PLUGIN_PATH));
+    for (const CheckResults& part :
+         {check_retries(config, line->arguments), check_loading(plugin_file(line->path, config), config, install)}) {
+        findings.insert(findings.end(), part.begin(), part.end());
+    }
     return findings;
 }
 

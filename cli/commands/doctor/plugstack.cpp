@@ -46,6 +46,9 @@ Reading<PluginLine> search(const std::string& path, std::set<std::string>& visit
             for (const std::string& included : files_matching(directory + target)) {
                 auto found = search(included, visited);
                 if (found && objection) (*found).unread_by_slurm = objection;
+                if (found && target[0] != '/' && target.find_first_of("/*") != std::string::npos) {
+                    (*found).unsent_include = place;
+                }
                 if (found) return found;
                 if (found.failure().error == EACCES) missing = found.failure();
             }

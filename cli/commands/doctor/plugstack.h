@@ -13,6 +13,8 @@ struct PluginLine {
     std::vector<std::string> arguments;
     // Slurm is stricter than this reader: where it would skip this line, or an `include` above it, and why.
     std::optional<std::string> unread_by_slurm;
+    // The place of a relative `include` above it, of a file that a configless controller does not send.
+    std::optional<std::string> unsent_include = {};
 };
 
 // "optional /usr/lib/slurm/spank_oomwhy.so comment=off" or "include /etc/slurm/plugstack.conf.d/*.conf"
