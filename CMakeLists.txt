@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.16)
 project(oomwhy VERSION 0.2.0 DESCRIPTION "Explains why a Slurm job ran out of memory" LANGUAGES CXX)
 
-set(SLURM_PREFIX "" CACHE PATH "Where Slurm is installed, if not in the system's directories (such as /opt/slurm)")
+set(SLURM_PREFIX "" CACHE PATH "Where Slurm is installed, if it is not found by itself")
 option(OOMWHY_LIBCGROUP "Read cgroups through libcgroup (turn off where it is not shipped, as on RHEL 9)" ON)
+option(OOMWHY_STATIC "Build only the command, as one static binary" OFF)
 option(OOMWHY_WERROR "Treat the compiler's warnings as errors" OFF)
 option(BUILD_TESTING "Build the unit tests, which need Catch2" ON)
 if(NOT CMAKE_BUILD_TYPE)
@@ -19,9 +20,16 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -ffunction-sections -fda
 add_link_options(-Wl,--gc-sections)
 
 include(GNUInstallDirs)
-include(cmake/FindSlurmHeaders.cmake)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+set(OOMWHY_PLUGIN_PATH ${CMAKE_INSTALL_FULL_LIBDIR}/slurm/spank_oomwhy.so)
+if(OOMWHY_STATIC)
+    add_subdirectory(lib)
+    add_subdirectory(cli)
+    return()
+endif()
+
+include(cmake/FindSlurmHeaders.cmake)
 if(OOMWHY_LIBCGROUP)
     find_package(PkgConfig REQUIRED)
     pkg_check_modules(LIBCGROUP libcgroup)
@@ -33,7 +41,6 @@ if(OOMWHY_LIBCGROUP)
     string(REGEX REPLACE ".*\\.so\\.([0-9]+).*" "\\1" LIBCGROUP_SOVERSION ${libcgroup_file})
 endif()
 
-set(OOMWHY_PLUGIN_PATH ${CMAKE_INSTALL_FULL_LIBDIR}/slurm/spank_oomwhy.so)
 add_subdirectory(lib)
 add_subdirectory(spank)
 add_subdirectory(cli)
@@ -42,6 +49,8 @@ add_subdirectory(packaging)
 configure_file(etc/plugstack.conf.example.in plugstack.conf.example @ONLY)
 install(FILES slurm.conf.example etc/cgroup.conf.example etc/oomwhy-alerts.yml
               ${PROJECT_BINARY_DIR}/plugstack.conf.example
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/oomwhy)
+install(FILES ${PROJECT_BINARY_DIR}/plugstack.conf.example RENAME oomwhy.conf
         DESTINATION ${CMAKE_INSTALL_DATADIR}/oomwhy)
 
 if(BUILD_TESTING)

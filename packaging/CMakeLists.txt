@@ -5,7 +5,7 @@ install(FILES completion.bash RENAME oomwhy DESTINATION ${CMAKE_INSTALL_DATADIR}
 install(FILES ../LICENSE RENAME copyright DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY ../docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
-# `cpack -G DEB` or `cpack -G RPM`. Neither package enables the plugin.
+# `cpack -G DEB` or `cpack -G RPM` packs a build directory. oomwhy.spec and debian/ start from a tarball.
 set(CPACK_PACKAGE_CONTACT "The oomwhy authors")
 set(CPACK_PACKAGE_VENDOR "The oomwhy authors")
 set(CPACK_PACKAGE_DESCRIPTION "A Slurm plugin, a library and a command. Built for Slurm ${SLURM_RELEASE}.")
@@ -37,12 +37,6 @@ if(OOMWHY_LIBCGROUP)
     set(CPACK_RPM_PACKAGE_SUGGESTS libcgroup)
 endif()
 
-# The package manager does not know a Slurm under a prefix of its own.
-if(NOT SLURM_PREFIX)
-    set(from "(>= ${SLURM_RELEASE})")
-    set(until "(<< ${SLURM_RELEASE}.999)")
-    set(CPACK_DEBIAN_PACKAGE_DEPENDS
-        "slurm-wlm-basic-plugins ${from} | slurm-smd ${from}, slurm-wlm-basic-plugins ${until} | slurm-smd ${until}")
-    set(CPACK_RPM_PACKAGE_REQUIRES "slurm >= ${SLURM_RELEASE}, slurm < ${SLURM_RELEASE}.999")
-endif()
+describe_slurm(deb-depends CPACK_DEBIAN_PACKAGE_DEPENDS)
+describe_slurm(rpm-requires CPACK_RPM_PACKAGE_REQUIRES)
 include(CPack)

@@ -1,4 +1,4 @@
-"""A clone builds by the README's commands, and its packages work on a clean machine."""
+"""A release tarball builds by the docs' own commands, and its packages work on a clean machine."""
 import re
 import subprocess
 
@@ -8,78 +8,186 @@ from harness.platforms import DEFAULT
 from jobs import GATE, Site
 
 OVERRUN = "--mem=40M dd if=/dev/zero of=/dev/null bs=80M count=1"
-pytestmark = pytest.mark.only(lambda platform: platform.name == DEFAULT, "these are the same for every release")
+RELEASED = "c161255"
+AS_ONE_UNIT = "-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0"
+# Debian's rpm knows of no package. This one stands for a site's, with the real library and with what the spec needs.
+SITE_SLURM = """
+Name: slurm-ohpc
+Version: 24.11
+Release: 1
+Summary: -
+License: -
+Provides: cmake = 3.31, fmt-devel, gcc-c++, libstdc++-static, make
+AutoReq: no
+%description
+%install
+mkdir -p %{buildroot}/usr/lib/x86_64-linux-gnu
+install /usr/lib/x86_64-linux-gnu/libslurm.so.*.0.0 %{buildroot}/usr/lib/x86_64-linux-gnu
+%files
+/usr/lib/*/*
+"""
+pytestmark = [pytest.mark.applications,
+              pytest.mark.only(lambda platform: platform.name == DEFAULT, "these are the same for every release")]
 
 
-def readme_block(containing):
-    blocks = re.findall(r"(?s)```sh\n(.*?)```", (host.SOURCE / "README.md").read_text())
-    return 'sudo() { "$@"; }\n' + next(block for block in blocks if containing in block)
+def block(containing, page="README.md"):
+    """The commands of the first example that has this text, less those that install from the network."""
+    blocks = re.findall(r"(?s)```sh\n(.*?)```", (host.SOURCE / page).read_text())
+    return 'sudo() { "$@"; }\ndnf() { :; }\n' + next(block for block in blocks if containing in block)
 
 
 @pytest.fixture(scope="module")
-def built_clone(cluster, tmp_path_factory):
-    clone = tmp_path_factory.mktemp("clone")
-    subprocess.run(["git", "clone", "-q", host.SOURCE.as_uri(), clone], check=True)
-    work = build.in_chroot("Building packages from a clone", cluster.image, "clone", f"""
-        cp -r /usr/src oomwhy; cd oomwhy; export CMAKE_BUILD_PARALLEL_LEVEL=$(nproc)
-        {readme_block("cpack")}
-        DESTDIR=/mnt/staged cmake --install build
-        installed=$(find /mnt/staged -name spank_oomwhy.so); ln $installed /mnt/mapped; touch -d 2000-01-01 $installed
-        DESTDIR=/mnt/staged cmake --install build; stat -c %i $installed /mnt/mapped >/mnt/inodes
-        (cd build; cpack -G RPM; rpm -qp --requires --list --scripts *.rpm >/mnt/rpm.txt)""", source=clone)
-    yield work
-    subprocess.run(["rm", "-rf", work], check=True)
+def tarball(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("release")
+    subprocess.run(["git", "clone", "-q", host.SOURCE, directory / "clone"], check=True)
+    subprocess.run(f"{block('git archive', 'docs/install.md')}\nmv *.tar.gz ..; "
+                   f"git archive --prefix=released/ -o ../released.tar {RELEASED}",
+                   shell=True, cwd=directory / "clone", check=True)
+    return directory
 
 
-def test_build_from_a_clone(built_clone):
-    assert "Building for Slurm 24.11" in (built_clone / "log").read_text()
-    assert (built_clone / "staged/usr/lib/x86_64-linux-gnu/slurm/spank_oomwhy.so").is_file()
-    rpm = (built_clone / "rpm.txt").read_text()
-    for expected in ("slurm >= 24.11\n", "slurm < 24.11.999\n", "/slurm/spank_oomwhy.so", "/man1/oomwhy.1"):
-        assert expected in rpm
-    assert "/etc" not in rpm
+def from_tarball(cluster, tarball, name, script):
+    return build.in_chroot(f"Building {name} from a tarball", cluster.image, name, f"""
+        rm -rf */ oomwhy*; cp /usr/src/*.tar* .; export CMAKE_BUILD_PARALLEL_LEVEL=$(nproc)\n{script}""", tarball)
 
 
-@pytest.mark.boot("")  # Last, since it leaves no guest behind.
-def test_packages_on_a_clean_machine(cluster, built_clone):
-    [rpm] = built_clone.glob("oomwhy/build/oomwhy-*.slurm24.11*.rpm")
-    [deb] = built_clone.glob("oomwhy/build/oomwhy_*+slurm24.11_amd64.deb")
-    cluster.boot()
-    try:
-        cluster.configure(node="Sockets=1 CoresPerSocket=8 RealMemory=1500")
-        site = Site(cluster)
-        site.root(f"mkdir /tmp/build; cat >/tmp/build/{deb.name}", stdin=deb.read_bytes())
-        assert "/etc" not in site.root(f"dpkg -c /tmp/build/{deb.name}")
-        steps = site.root("cd /tmp\n" + readme_block("doctor --live"), timeout=240)
-        assert steps.endswith("0 problems\n")
-        site.srun(OVERRUN).assert_explained("job-limit", '"dd"')
-        assert "slurm-wlm-basic-plugins (<< 24.11.999)" in site.root("dpkg -s oomwhy")
-        assert site.root(". /usr/share/bash-completion/completions/oomwhy; COMP_WORDS=(oomwhy list --i); COMP_CWORD=2; "
-                         "_oomwhy; echo $COMPREPLY; ls /usr/share/man/man8/spank_oomwhy.8").startswith("--indices\n")
-
-        site.root("dpkg --purge oomwhy")
-        assert site.srun(OVERRUN).codes == []
-        # rpm does not know of Debian's packages.
-        site.root("cat >/tmp/oomwhy.rpm; rpm --nodeps -i /tmp/oomwhy.rpm", stdin=rpm.read_bytes())
-        site.srun(OVERRUN).assert_explained("job-limit", '"dd"')
-    finally:
-        cluster.guest.stop()
+@pytest.fixture(scope="module")
+def deb(cluster, tarball):
+    work = from_tarball(cluster, tarball, "deb", block("dpkg-buildpackage").replace("sudo apt-get", ": ") + """
+        lintian --fail-on error,warning /mnt/oomwhy_*.deb""")
+    [package] = work.glob("oomwhy_*+slurm24.11_amd64.deb")
+    return package
 
 
-def test_upgrade_while_a_job_runs(site, built_clone):
-    """Each documented way gives the plugin's path a new file, and leaves the mapped one alone."""
-    [deb] = built_clone.glob("oomwhy/build/oomwhy_*_amd64.deb")
-    assert len(set((built_clone / "inodes").read_text().split())) == 2
-    job = site.sbatch("--mem=40M", f"{GATE}; hog 80")
-    site.at_gate()
-    site.root("cat >/tmp/new.deb; dpkg -i /tmp/new.deb; dpkg -i /tmp/new.deb", stdin=deb.read_bytes())
-    site.open_gate()
-    job.assert_explained("job-limit")
-    site.root("dpkg --purge oomwhy")
-    site.cluster.install()
+@pytest.fixture(scope="module")
+def rpm(cluster, tarball):
+    work = from_tarball(cluster, tarball, "rpm", f"""
+        echo '%_dbpath /mnt/database' >.rpmmacros; echo '{SITE_SLURM}' >slurm.spec; rpmbuild -bb slurm.spec
+        rpm -i --justdb --nodeps rpmbuild/RPMS/*/slurm-ohpc-*.rpm
+        export LDFLAGS=-Wl,-z,now  # As on Enterprise Linux.
+        {block("rpmbuild")}
+        tar xf oomwhy-*.tar.gz
+        rpmlint --strict -r oomwhy-*/packaging/rpmlintrc rpmbuild/RPMS/*/oomwhy-[0-9]*.rpm
+        rpm -qp --requires --list rpmbuild/RPMS/*/oomwhy-[0-9]*.rpm >listing""")
+    [package] = work.glob("rpmbuild/RPMS/*/oomwhy-[0-9]*.slurm24.11.x86_64.rpm")
+    return package, (work / "listing").read_text()
+
+
+def test_build_and_install_from_source(cluster, tarball):
+    work = from_tarball(cluster, tarball, "source", f"""
+        tar xf oomwhy-*.tar.gz; cd oomwhy-*/; export DESTDIR=/mnt/staged
+        {block("cmake --install", "docs/install.md")}
+        installed=$(find /mnt/staged -name spank_oomwhy.so); ln $installed /mnt/oomwhy.mapped
+        touch -d 2000-01-01 $installed; cmake --install build; stat -c %i $installed /mnt/oomwhy.mapped >/mnt/inodes
+        cd build; cpack -G DEB; dpkg -f *.deb Depends >/mnt/depends""")
+    assert "Building for Slurm 24.11" in (work / "log").read_text()
+    assert len(set((work / "inodes").read_text().split())) == 2  # A running step keeps the file that it has mapped.
+    assert "libslurm42t64 (<< 24.11.999)" in (work / "depends").read_text()
+
+
+def test_slurm_under_opt(site):
+    site.root("cat >/tmp/describe-slurm", stdin=(host.SOURCE / "packaging/describe-slurm").read_bytes())
+    install = "mkdir -p {0}/include {0}/bin; cp -r /tmp/headers {0}/include/slurm; install /dev/null {0}/bin/srun\n".format
+
+    def describe(setup, variables=""):
+        site.guest.write("/tmp/host.sh", f"""cp -rT /usr/include/slurm /tmp/headers
+            mount -t tmpfs none /usr/include/slurm; mount -t tmpfs none /opt\n{setup}
+            for what in prefix release deb-depends; do {variables} sh /tmp/describe-slurm $what 2>&1 || exit; done""")
+        return site.guest.run("unshare --mount bash /tmp/host.sh").stdout
+    two = install("/opt/slurm/24.11.5") + install("/opt/apps/slurm-new")
+    assert describe(install("/opt/slurm") + "ln -s slurm /opt/slurm-current") == "/opt/slurm\n24.11\n"
+    assert describe(two) == "error: set SLURM_PREFIX to one of these:\n/opt/apps/slurm-new\n/opt/slurm/24.11.5\n"
+    assert describe(two, "PATH=/opt/apps/slurm-new/bin:$PATH") == "/opt/apps/slurm-new\n24.11\n"
+    assert describe(two, "SLURM_PREFIX=/opt/slurm/24.11.5") == "/opt/slurm/24.11.5\n24.11\n"
+    assert "was not found" in describe("")
+
+
+def test_static_command(site, tarball):
+    commands = block("OOMWHY_STATIC", "docs/install.md").replace("STATIC=ON", f"STATIC=ON {AS_ONE_UNIT}")
+    work = from_tarball(site.cluster, tarball, "static", f"tar xf oomwhy-*.tar.gz; cd oomwhy-*/\n{commands}")
+    assert "warning" not in (work / "log").read_text()
+    [command] = work.glob("oomwhy-*/build/cli")
+    site.guest.unpack(host.archive(command, "oomwhy"), "/tmp/empty")
+    assert "[java-heap]" in site.guest.run("echo 'java.lang.OutOfMemoryError: Java heap space' | "
+                                          "chroot /tmp/empty /oomwhy log -").stdout
+    job = site.sbatch("--mem=100M", "/tmp/empty/oomwhy limit --unit M; /tmp/empty/oomwhy mark loading; hog 200")
+    job.assert_explained("job-limit", '"loading"')
+    assert job.output.startswith("100\n")
+    assert "[job-limit]" in site.user(f"/tmp/empty/oomwhy {job.id}").stdout
+    assert "cannot load a plugin" in site.user("/tmp/empty/oomwhy doctor").stdout
 
 
 def test_unit_tests_with_catch2_3(cluster):
     disk = cluster.image
     assert (disk.root / "usr/include/catch2/catch_test_macros.hpp").exists()
     assert "100% tests passed" in build.unit_tests(disk)
+
+
+@pytest.fixture
+def clean_site(cluster):
+    cluster.boot()
+    cluster.configure(node="Sockets=1 CoresPerSocket=8 RealMemory=1500")
+    yield Site(cluster)
+    cluster.guest.stop()
+
+
+def send(site, package):
+    site.guest.unpack(host.archive(package.parent, package.name), "/tmp")
+    return f"/tmp/{package.name}"
+
+
+@pytest.mark.boot("")  # Last, since it leaves no guest behind.
+def test_packages_on_a_clean_machine(deb, rpm, clean_site):
+    site, (rpm, listing) = clean_site, rpm
+    assert "/etc" not in site.root(f"dpkg -c {send(site, deb)}") + listing
+    assert re.findall(r"(?m)^\w*slurm.*", listing) == ["libslurm.so.42()(64bit)"]
+    site.root(f"apt-get install -y /tmp/{deb.name}")
+    assert site.srun(OVERRUN).codes == []
+    assert site.root(block("doctor --live"), timeout=240).endswith("0 problems\n")
+    site.srun(OVERRUN).assert_explained("job-limit", '"dd"')
+    assert "libslurm42t64 (<< 24.11.999)" in site.root("dpkg -s oomwhy")
+    version = site.root("oomwhy --version").split()[1]
+    assert deb.name.startswith(f"oomwhy_{version}+") and rpm.name.startswith(f"oomwhy-{version}-")
+    assert site.root(". /usr/share/bash-completion/completions/oomwhy; COMP_WORDS=(oomwhy list --i); COMP_CWORD=2; "
+                     "_oomwhy; echo $COMPREPLY; ls /usr/share/man/man8/spank_oomwhy.8*").startswith("--indices\n")
+
+    site.root("dpkg --purge oomwhy")
+    assert site.srun(OVERRUN).codes == []
+    site.root(f"""rpm --nodeps -i {send(site, rpm)}; cd /etc/slurm; mkdir -p plugstack.conf.d
+        echo 'include /etc/slurm/plugstack.conf.d/*.conf' >plugstack.conf
+        {block("ln -s", "docs/install.md")}""")
+    site.srun(OVERRUN).assert_explained("job-limit", '"dd"')
+    assert site.root("oomwhy doctor").endswith("0 problems\n")
+
+
+@pytest.fixture(scope="module")
+def released_deb(cluster, tarball):
+    work = from_tarball(cluster, tarball, "released", """tar xf released.tar; cd released
+        cmake -B build -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX=/usr -DCMAKE_BUILD_TYPE=None
+        cmake --build build; cd build; cpack -G DEB""")
+    [package] = work.glob("released/build/oomwhy_*.deb")
+    return package
+
+
+@pytest.mark.boot("")
+def test_upgrade_from_the_first_release_while_jobs_run(deb, released_deb, clean_site):
+    site = clean_site
+    site.root(f"""dpkg -i {send(site, released_deb)}
+        sed '/^optional/s,$, log=/var/log/oomwhy.jsonl,' /usr/share/oomwhy/plugstack.conf.example \\
+            >/etc/slurm/plugstack.conf; mkfifo -m 666 ~demo/gate""")
+    configuration = site.root("cat /etc/slurm/plugstack.conf")
+    before = site.srun(OVERRUN)
+    healthy = site.sbatch("--mem=40M", "echo started; until [ -e go ]; do sleep 1; done; srun true")
+    healthy.wait_for_output("started")
+    killed = site.sbatch("--mem=40M", f"{GATE}; {OVERRUN.split(' ', 1)[1]}")
+    site.at_gate()
+    site.root(f"apt-get install -y {send(site, deb)}; touch ~demo/go")
+    site.open_gate()
+
+    killed.assert_explained("job-limit")
+    healthy.assert_silent()
+    assert healthy.state == "COMPLETED" and "segfault" not in site.kernel_log
+    site.srun(OVERRUN).assert_explained("job-limit", "it had asked for")
+    assert "[job-limit]" in site.user(f"oomwhy {before.id}").stdout
+    assert site.root("cat /etc/slurm/plugstack.conf") == configuration
+    assert site.root("grep -c job-limit /var/log/oomwhy.jsonl") == "3\n"

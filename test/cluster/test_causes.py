@@ -190,16 +190,41 @@ def test_stall_when_throttled_but_not_when_streaming(site):
     assert "stalled" not in job.comment
 
 
-@on_v2
-@pytest.mark.core
-def test_stall_when_thrashing(site):
+def start_thrashing(site):
     makefile = "all: 1.o 2.o 3.o 4.o 5.o 6.o 7.o 8.o\n%.o:\n\tchurn 16 code\n"
     site.guest.write("/home/demo/Makefile", makefile, user="demo")
     site.root("head -c 24M /dev/zero >~demo/code; sync; echo 1 >/proc/sys/vm/drop_caches")
-    job = site.sbatch("--mem=150M", "make -j8")
+    return site.sbatch("--mem=150M", "make -j8")
+
+
+@on_v2
+@pytest.mark.core
+def test_stall_when_thrashing(site):
+    job = start_thrashing(site)
     assert_stalls(site, job)
     assert job.output.count("churn 16 code") == 8
     assert job.cancel().comment.startswith("[oomwhy stalled]")
+
+
+@on_v2
+@pytest.mark.boot("psi=0")
+def test_stalls_without_pressure_figures(site):
+    assert re.search(r"(?m)^skipped +pressure .*psi=1", site.user("oomwhy doctor").stdout)
+    job = start_thrashing(site)
+    assert_stalls(site, job)
+    assert "it kept reading the same pages back in" in job.cancel().report
+
+    site.cluster.configure(cgroup={"AllowedRAMSpace": "150"})
+    healthy = [site.sbatch("-w n2 --mem=100M", script) for script in (
+        "while :; do dd if=/dev/zero of=f bs=1M count=300 status=none; done",
+        "head -c 200M /dev/zero >g; while :; do dd if=g of=/dev/null bs=86M status=none; done",
+        "exec python3 -c 'import time; full = b\"x\" * (85 << 20); time.sleep(999)'")]
+    job = site.sbatch("-w n1 --mem=100M", "hog 200; sleep 999")
+    assert_stalls(site, job)
+    assert "the kernel kept holding it back" in job.cancel().report
+    site.root("sleep 20")
+    for other in healthy:
+        other.cancel().assert_silent()
 
 
 @pytest.mark.config(slurm={"PropagateResourceLimitsExcept": None})

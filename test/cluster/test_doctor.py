@@ -148,8 +148,3 @@ def test_private_nodes_and_no_requeue(site):
     assert problems(site, user="root") == {}
     site.cluster.set_plugstack("retry=2")
     assert "JobRequeue=1" in problems(site)["retry"]
-
-
-@pytest.mark.boot("psi=0")
-def test_pressure(site):
-    assert re.search(r"(?m)^skipped +pressure .*psi=1", site.user("oomwhy doctor").stdout)

@@ -1,4 +1,4 @@
-"""Runs every cluster test on every platform, two guests at a time, and prints a table. scripts/test --all runs this."""
+"""Runs the cluster tests on every platform, two guests at a time, and prints a table. scripts/test --all runs this."""
 from __future__ import annotations
 
 import argparse
@@ -12,9 +12,12 @@ from pathlib import Path
 from . import host
 from .results import read_results
 
+_MAIN_JOB = ["-k", "test_main_job or test_cured_on_the_next_run"]
 # The options of pytest for each platform. The longest runs come first.
-RUNS: dict[str, list[str]] = {"24.11-v2": ["--applications"], "22.05-v1": ["--applications"], "26.05-v2": [],
-                              "20.11-v1": [], "22.05-v2": ["--without-libcgroup"]}
+RUNS: dict[str, list[str]] = {
+    "24.11-v2": ["--applications"], "22.05-v1": ["--applications"], "26.05-v2": [], "20.11-v1": [],
+    "22.05-v2": ["--without-libcgroup"], "24.11-v2-arm64": _MAIN_JOB, "24.11-v2-arm64-16k": _MAIN_JOB,
+    "20.11-v1-el8": _MAIN_JOB, "24.11-v2-el8": [*_MAIN_JOB, "--without-libcgroup"]}
 
 
 def results_directory() -> Path:

@@ -1,0 +1,73 @@
+# rpmbuild -tb oomwhy-VERSION.tar.gz
+
+# Enterprise Linux ships libcgroup only up to 8.
+%if 0%{?rhel} == 8
+%bcond_without libcgroup
+%else
+%bcond_with libcgroup
+%endif
+
+Name:           oomwhy
+Version:        0.2.0
+
+# The release and the dependency are needed before the source is unpacked.
+%global describe_slurm tar -xOf %{_sourcedir}/%{name}-%{version}.tar.gz %{name}-%{version}/packaging/describe-slurm | sh -s
+%global slurm_release %(%{describe_slurm} release)
+%global slurm_library %(%{describe_slurm} rpm-requires)
+
+Release:        1.slurm%{slurm_release}%{?dist}
+Summary:        Explains why a Slurm job ran out of memory
+License:        MIT
+Group:          Applications/System
+Source0:        %{name}-%{version}.tar.gz
+
+BuildRequires:  cmake >= 3.16
+BuildRequires:  fmt-devel
+BuildRequires:  gcc-c++
+BuildRequires:  libstdc++-static
+BuildRequires:  make
+%if %{with libcgroup}
+BuildRequires:  libcgroup-devel
+Recommends:     libcgroup
+%endif
+%if "%{slurm_library}" != ""
+Requires:       %{slurm_library}
+%endif
+
+%description
+A Slurm plugin, a library and a command. They tell the owner of a job what was
+killed, which limit was reached, and how much memory to ask for next time.
+Installing the package does not turn the plugin on.
+
+%prep
+%setup -q
+
+%build
+%{?set_build_flags}
+cmake -B build -DCMAKE_BUILD_TYPE=RelWithDebInfo -DBUILD_TESTING=OFF -DCMAKE_UNITY_BUILD=ON \
+    -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCMAKE_INSTALL_PREFIX=%{_prefix} -DCMAKE_INSTALL_LIBDIR=%{_lib} \
+    -DOOMWHY_LIBCGROUP=%{with libcgroup}
+cmake --build build %{?_smp_mflags}
+
+%install
+DESTDIR=%{buildroot} cmake --install build
+
+%post -p /sbin/ldconfig
+
+%postun -p /sbin/ldconfig
+
+%files
+%{_bindir}/oomwhy
+%{_libdir}/liboomwhy.so*
+%{_libdir}/slurm/spank_oomwhy.so
+%{_libdir}/cmake/oomwhy
+%{_libdir}/pkgconfig/oomwhy.pc
+%{_includedir}/oomwhy
+%{_datadir}/oomwhy
+%{_datadir}/bash-completion/completions/oomwhy
+%{_mandir}/man[138]/*oomwhy.*
+%doc %{_datadir}/doc/oomwhy
+
+%changelog
+* Sat Dec 26 2026 The oomwhy authors - 0.2.0-1
+- Package oomwhy 0.2.0.
