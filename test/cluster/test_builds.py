@@ -87,7 +87,9 @@ def test_build_and_install_from_source(cluster, tarball):
 
 def test_slurm_under_opt(site):
     site.root("cat >/tmp/describe-slurm", stdin=(host.SOURCE / "packaging/describe-slurm").read_bytes())
-    install = "mkdir -p {0}/include {0}/bin; cp -r /tmp/headers {0}/include/slurm; install /dev/null {0}/bin/srun\n".format
+
+    def install(prefix):
+        return f"mkdir -p {prefix}/include; cd {prefix}; cp -r /tmp/headers include/slurm; install -D $0 bin/srun\n"
 
     def describe(setup, variables=""):
         site.guest.write("/tmp/host.sh", f"""cp -rT /usr/include/slurm /tmp/headers
@@ -95,7 +97,7 @@ def test_slurm_under_opt(site):
             for what in prefix release deb-depends; do {variables} sh /tmp/describe-slurm $what 2>&1 || exit; done""")
         return site.guest.run("unshare --mount bash /tmp/host.sh").stdout
     two = install("/opt/slurm/24.11.5") + install("/opt/apps/slurm-new")
-    assert describe(install("/opt/slurm") + "ln -s slurm /opt/slurm-current") == "/opt/slurm\n24.11\n"
+    assert describe(install("/opt/slurm") + "ln -s /opt/slurm /opt/slurm-current") == "/opt/slurm\n24.11\n"
     assert describe(two) == "error: set SLURM_PREFIX to one of these:\n/opt/apps/slurm-new\n/opt/slurm/24.11.5\n"
     assert describe(two, "PATH=/opt/apps/slurm-new/bin:$PATH") == "/opt/apps/slurm-new\n24.11\n"
     assert describe(two, "SLURM_PREFIX=/opt/slurm/24.11.5") == "/opt/slurm/24.11.5\n24.11\n"
@@ -108,8 +110,8 @@ def test_static_command(site, tarball):
     assert "warning" not in (work / "log").read_text()
     [command] = work.glob("oomwhy-*/build/cli")
     site.guest.unpack(host.archive(command, "oomwhy"), "/tmp/empty")
-    assert "[java-heap]" in site.guest.run("echo 'java.lang.OutOfMemoryError: Java heap space' | "
-                                          "chroot /tmp/empty /oomwhy log -").stdout
+    log = b"java.lang.OutOfMemoryError: Java heap space\n"
+    assert "[java-heap]" in site.root("chroot /tmp/empty /oomwhy log -", stdin=log)
     job = site.sbatch("--mem=100M", "/tmp/empty/oomwhy limit --unit M; /tmp/empty/oomwhy mark loading; hog 200")
     job.assert_explained("job-limit", '"loading"')
     assert job.output.startswith("100\n")

@@ -127,7 +127,8 @@ def test_private_tmp(site):
 
 @pytest.mark.config(slurm={"AuthInfo": "cred_expire=7"})
 def test_no_environment(site):
-    job = site.sbatch("--export=NONE --oomwhy-retry=1 --mem=100M", "/usr/bin/oomwhy mark loading; /usr/local/bin/hog 200")
+    job = site.sbatch("--export=NONE --oomwhy-retry=1 --mem=100M",
+                      "/usr/bin/oomwhy mark loading; /usr/local/bin/hog 200")
     assert (job.state, job.codes) == ("COMPLETED", ["job-limit", "retried"]) and '"loading"' in job.report
     site.srun("--export=NONE --mem=100M /usr/local/bin/hog 200").assert_explained("job-limit")
 
