@@ -95,7 +95,7 @@ def site(cluster, request):
     yield site
     try:
         drained = site.root("rm -f /dev/shm/x*; while [ -n \"$(squeue -h)\" ]; do scancel -p main; sleep 1; done; "
-                            "sinfo -h -t drain,down -o %N", timeout=60)
+                            "sinfo -h -t drain,down -o '%N: %E'", timeout=60)
         kernel_log = site.kernel_log
         assert drained.strip() == ""
         assert set(victims_in(kernel_log)) <= set(marked(request.node, "victims")[0] or ["hog"]), \
