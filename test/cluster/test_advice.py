@@ -180,7 +180,7 @@ def test_writes_to_nfs(site):
     site.afterwards("umount -lf /mnt; systemctl stop relay nfs-server; rm -r /srv/nfs")
     site.guest.write("/tmp/relay.py", RELAY)
     site.root("install -dm 777 /srv/nfs; echo '/srv/nfs *(rw,fsid=0,insecure,no_subtree_check)' >/etc/exports; "
-              "systemctl start nfs-server; echo Y >/proc/fs/nfsd/v4_end_grace || true; "
+              "systemctl start nfs-server; exportfs -r; echo Y >/proc/fs/nfsd/v4_end_grace || true; "
               "systemd-run --quiet --collect --unit relay python3 /tmp/relay.py; "
               "until ss -Htln | grep -q :2050; do sleep 0.2; done; mount -t nfs4 -o port=2050 127.0.0.1:/ /mnt")
     job = site.sbatch("--mem=100M", f"({GATE}; exec head -c 14M /dev/zero >&3) 3>/mnt/f & "
