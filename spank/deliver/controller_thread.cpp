@@ -1,5 +1,7 @@
 #include "deliver/controller_thread.h"
 
+#include "deliver/swap_limits.h"
+
 namespace oomwhy {
 
 struct ControllerThread::State {
@@ -46,6 +48,9 @@ struct ControllerThread::State {
         // Accounting keeps the comment as it is at the requeue.
         const bool has_set_comment = requeue.comment && !too_late() && !slurm->set_comment(*requeue.comment);
         if (auto failure = too_late()) return Requeued{Refusal::controller_failed, failure};
+        if (requeue.plan.request && requeue.job.request) {
+            raise_swap_limits(requeue.swap_limit_files, requeue.plan.request->size, requeue.job.request->size);
+        }
         if (auto failure = slurm->requeue()) {
             const bool is_unanswered = failure->error == ETIMEDOUT;
             if (has_set_comment && !is_unanswered && !too_late()) slurm->set_comment(requeue.job.comment);

@@ -24,6 +24,7 @@ public:
         JobRecord job;
         RetryPlan plan;
         std::optional<std::string> comment;
+        std::vector<std::string> swap_limit_files = {};
     };
     using Errand = std::variant<LookUp, SetComment, Requeue>;
 

@@ -30,6 +30,7 @@ bool Retrier::consider(const StepEnd& end, std::vector<Explanation> own) {
     }
     kill_in_other_step_ = end.kill_in_other_step;
     job_had_oom_here_ = end.job_had_oom;
+    swap_limit_files_ = end.swap_limit_files;
     if (job_had_oom_here_ || step_.job_node_count > 1) stage_ = Stage::deciding;
     return is_deciding();
 }
@@ -80,7 +81,8 @@ std::optional<ControllerThread::Requeue> Retrier::decide(const Allocation& alloc
         CommentRecord record = is_from_record ? *comment.record : to_record(kill, job.restarts);
         if (const auto& request = plan_.request ? plan_.request : job.request)
             set_field(record, "retry", slurm_size(request->size));
-        return ControllerThread::Requeue{job, plan_, set_record(comment, record, step_.settings.comment).text};
+        return ControllerThread::Requeue{job, plan_, set_record(comment, record, step_.settings.comment).text,
+                                         swap_limit_files_};
     }
     if (first_refusal) refuse(*first_refusal);
     return std::nullopt;

@@ -35,6 +35,7 @@ private:
     std::vector<Explanation> local_kills_;
     std::optional<Kill> kill_in_other_step_;
     bool job_had_oom_here_ = false;
+    std::vector<std::string> swap_limit_files_;
     RetryPlan plan_;
 };
 

@@ -20,6 +20,7 @@ struct StepEnd {
     // For a retry.
     bool job_had_oom = false;
     std::optional<Kill> kill_in_other_step;
+    std::vector<std::string> swap_limit_files;
 };
 
 } // namespace oomwhy

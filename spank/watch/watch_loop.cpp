@@ -1,5 +1,6 @@
 #include "watch/watch_loop.h"
 
+#include "deliver/swap_limits.h"
 #include "evidence/marks/format.h"
 
 namespace oomwhy {
@@ -246,6 +247,7 @@ void WatchLoop::close(Time now) {
         observer_.read_kernel_log();
         end.job_had_oom = observer_.job_had_oom();
         end.kill_in_other_step = kill_in_other_step();
+        if (cgroups_.paths()) end.swap_limit_files = swap_limit_files(*cgroups_.source(), cgroups_.paths()->job);
     }
     if (delivery_.close(end)) pacing_.on(News::needs_controller, now);
 }

@@ -173,6 +173,16 @@ def test_limit_above_the_job(site, pinned):
     assert (first, second, size, next_size, node == next_node) == ("REQUEUED", "COMPLETED", 900, 900, pinned)
 
 
+@pytest.mark.only(lambda platform: platform.cgroup == 1, "v2 takes its limits in any order")
+def test_cgroups_that_outlive_the_run(site):
+    job = site.sbatch(f"{RETRY} -w n1 --mem=40M", f'[ -n "$SLURM_RESTART_COUNT" ] || {{ {GATE}; }}; exec hog 80')
+    _, job_cgroup, step = site.at_gate()
+    site.afterwards(f"rmdir {step}/leftover {step} {job_cgroup}")
+    site.root(f"mkdir {step}/leftover")  # Slurm cannot remove the cgroups above it.
+    site.open_gate()
+    assert [state for state, _ in states_and_sizes(site, job)] == ["REQUEUED", "COMPLETED"]
+
+
 def configure_refusing_site(site):
     site.guest.write("/etc/slurm/job_submit.lua", REFUSING_SITE)
     site.cluster.configure({**SOON, "JobSubmitPlugins": "lua"})
