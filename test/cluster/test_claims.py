@@ -70,7 +70,9 @@ def test_report_is_one_block_among_other_lines(site):
 @pytest.mark.victims("solver")
 @pytest.mark.parametrize("launcher", [
     # Open MPI 5's own support for Slurm crashes where a node's name is not its host's.
-    "PRTE_MCA_ras=^slurm PRTE_MCA_plm=^slurm mpirun --oversubscribe --bind-to none -n 4", "srun --mpi=pmix"],
+    # Open MPI 4 passes over the guest's only network unless it is named.
+    "PRTE_MCA_ras=^slurm PRTE_MCA_plm=^slurm OMPI_MCA_oob_tcp_if_include=lo "
+    "mpirun --oversubscribe --bind-to none -n 4", "srun --mpi=pmix"],
     ids=["mpirun", "pmix"])
 def test_report_is_one_block_under_mpi(site, launcher):
     if "pmix" in launcher and "pmix" not in site.user("srun --mpi=list 2>&1").stdout:
