@@ -189,7 +189,7 @@ def test_upgrade_from_the_first_release_while_jobs_run(deb, released_deb, clean_
     killed.assert_explained("job-limit")
     healthy.assert_silent()
     assert healthy.state == "COMPLETED" and "segfault" not in site.kernel_log
-    site.srun(OVERRUN).assert_explained("job-limit", "it had asked for")
+    site.srun(OVERRUN).assert_explained("job-limit", "an estimate")
     assert "[job-limit]" in site.user(f"oomwhy {before.id}").stdout
     assert site.root("cat /etc/slurm/plugstack.conf") == configuration
     assert site.root("grep -c job-limit /var/log/oomwhy.jsonl") == "3\n"

@@ -138,7 +138,7 @@ def test_among_other_plugins(site):
     headers = f"-I{site.platform.slurm_prefix}/include" if site.platform.slurm_prefix else ""
     site.root(f"""for name in first last; do cc -shared -fPIC {headers} -DNAME=$name -o /tmp/$name.so /tmp/other.c; done
         sed -i '1i optional /tmp/first.so' {PLUGSTACK}; echo optional /tmp/last.so >>{PLUGSTACK}""")
-    job = site.srun("--first --last --oomwhy-report=oom --mem=100M sh -c 'ls /sys/fs; oomwhy mark loading; hog 200'")
+    job = site.srun("--first --last --oomwhy=oom --mem=100M sh -c 'ls /sys/fs; oomwhy mark loading; hog 200'")
     job.assert_explained("job-limit", '"hog"', '"loading"')
     assert job.result.stdout == "" and "first saw the task end" in job.log and "last saw the task end" in job.log
 
