@@ -78,8 +78,22 @@ JobRecord to_job_record(const slurm_job_info_t& job) {
     record.partition = text_of(job.partition);
     record.qos = text_of(job.qos);
     record.account = text_of(job.account);
+    record.tres_per_job = text_of(job.tres_per_job);
+    record.tres_per_node = text_of(job.tres_per_node);
+    record.tres_per_socket = text_of(job.tres_per_socket);
+    record.tres_per_task = text_of(job.tres_per_task);
     record.excluded_nodes = expanded(job.exc_nodes);
     return record;
+}
+
+// Before 23.11, slurmctld refuses memory for each GPU in an update that does not name the GPUs too.
+void repeat_gpus(job_desc_msg_t& update, const JobRecord& job) {
+    if (slurm_release().at_least(23, 11)) return;
+    const auto field = [](const std::string& text) { return text.empty() ? nullptr : const_cast<char*>(text.c_str()); };
+    update.tres_per_job = field(job.tres_per_job);
+    update.tres_per_node = field(job.tres_per_node);
+    update.tres_per_socket = field(job.tres_per_socket);
+    update.tres_per_task = field(job.tres_per_task);
 }
 
 } // namespace
@@ -157,6 +171,7 @@ std::optional<Failure> SlurmApi::change_job(const JobRecord& job, const RetryPla
     std::string per_gpu = job.per_gpu_prefix + std::to_string(mib);
     if (plan.request && plan.request->per == MemoryRequest::Per::gpu) {
         update.mem_per_tres = per_gpu.data();
+        repeat_gpus(update, job);
     } else if (plan.request) {
         update.pn_min_memory = plan.request->per == MemoryRequest::Per::cpu ? mib | MEM_PER_CPU : mib;
     }

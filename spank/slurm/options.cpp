@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 
@@ -43,6 +44,13 @@ int take_option(int index, const char* argument, int remote) noexcept {
     }
 }
 
+// Before 23.11, sbatch --export=NONE drops plugins' options, but for this copy that it makes for the job's sruns.
+std::optional<std::string> copy_for_steps(spank_t spank, const Option& option) {
+    std::string variable = std::string("SLURM_SPANK__SLURM_SPANK_OPTION_oomwhy_") + option.name;
+    std::replace(variable.begin(), variable.end(), '-', '_');
+    return job_variable(spank, variable.c_str());
+}
+
 } // namespace
 
 void register_options(spank_t spank) {
@@ -60,7 +68,9 @@ void register_options(spank_t spank) {
 UserChoices user_choices(spank_t spank) {
     UserChoices choices = typed();
     for (const Option& option : options) {
-        if (!(choices.*option.choice)) choices.*option.choice = job_variable(spank, option.variable);
+        std::optional<std::string>& choice = choices.*option.choice;
+        if (!choice) choice = copy_for_steps(spank, option);
+        if (!choice) choice = job_variable(spank, option.variable);
     }
     return choices;
 }

@@ -136,8 +136,9 @@ def test_max_mem_per_node(site):
 
 def test_memory_for_each_gpu(site):
     site.configure_gpus(SOON)
-    job = site.sbatch(f"{RETRY} --gpus=1 --mem-per-gpu=50M", "hog 100")
-    assert [state for state, _ in states_and_sizes(site, job)] == ["REQUEUED", "COMPLETED"], job.output
+    for job in [site.sbatch(f"{RETRY} {gpus} --mem-per-gpu=50M", "hog 100")
+                for gpus in ("--gpus=1", "--gres=gpu:1", "-n1 --gpus-per-task=1")]:
+        assert [state for state, _ in states_and_sizes(site, job)] == ["REQUEUED", "COMPLETED"], job.output
 
 
 def test_no_rerun(site):

@@ -64,6 +64,7 @@ struct JobRecord {
     // Only for further calls to the controller.
     std::uint32_t uid = 0;
     std::string partition = {}, qos = {}, account = {}, per_gpu_prefix = {};
+    std::string tres_per_job = {}, tres_per_node = {}, tres_per_socket = {}, tres_per_task = {};
     std::vector<std::string> excluded_nodes = {};
 
     Reading<SiteLimits> site_limits = Failure{"slurmctld", "not asked"};
