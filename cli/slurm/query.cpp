@@ -253,6 +253,11 @@ bool is_next_run(const Job& before, const Job& job) {
     return before.user == job.user && follows;
 }
 
+// What slurmdbd makes up when it hears of a step before its job, and keeps for some seconds.
+bool is_stand_in(const Job& job) {
+    return job.user == "root" && job.name == "allocation" && job.last.state == "PENDING";
+}
+
 // The tasks of an older array with the same id have other raw ids, so no later row has replaced them.
 void drop_older_namesakes(std::map<std::uint32_t, Job>& jobs) {
     constexpr std::time_t week = 604800;
@@ -340,6 +345,7 @@ void for_each_job(const JobQuery& query, const std::function<void(Job&)>& visit)
     const bool keeps_all = query.id || query.name;
     std::map<std::uint32_t, Job> kept;
     for_each_accounted_run(query, cluster, [&](Job& job) {
+        if (is_stand_in(job) && live.count(job.raw_id) != 0) return;
         if (auto before = kept.extract(job.raw_id)) {
             if (is_next_run(before.mapped(), job)) {
                 add_earlier_runs(job, std::move(before.mapped()));

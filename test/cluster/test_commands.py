@@ -30,6 +30,14 @@ def test_explains_a_job_while_it_runs_and_afterwards(site):
     assert explained["text"].splitlines()[:-1] == running[:-1]
 
 
+def test_job_that_accounting_has_only_just_heard_of(site):
+    for _ in range(3):  # Up to 22.05 it can be root's "allocation" there, for as long as 5 s.
+        job = site.sbatch("--mem=40M", "echo started; sleep 999").wait_for_output("started")
+        answer = oomwhy(site, f"--json {job.id}")
+        assert [(one["user"], one["state"]) for one in answer["jobs"]] == [("demo", "RUNNING")]
+        assert answer["others_not_hit"] == 0
+
+
 def test_jobs_with_no_record(site):
     healthy, quiet = site.srun("true"), site.sbatch("--oomwhy-comment=off --mem=40M", "srun hog 80 2>/dev/null")
     assert healthy.comment == quiet.comment == ""
