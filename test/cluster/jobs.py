@@ -8,6 +8,9 @@ import uuid
 
 # A job that runs this waits until Site.open_gate(), so that root can act on its cgroups first.
 GATE = "echo $$ >gate.pid; read _ <gate"
+# Open MPI 5's own support for Slurm crashes where a node's name is not its host's. Open MPI 4 takes such a node for
+# another, and reaches it through srun. It passes over the guest's only network unless that is named.
+MPIRUN = "PRTE_MCA_ras=^slurm PRTE_MCA_plm=^slurm OMPI_MCA_oob_tcp_if_include=lo mpirun --oversubscribe --bind-to none"
 STATISTICS_READER = """
 import contextlib, glob
 while True:

@@ -2,11 +2,8 @@
 import re
 
 import pytest
+from jobs import MPIRUN
 
-# Open MPI 5's own support for Slurm crashes where a node's name is not its host's. Open MPI 4 takes such a node for
-# another, and reaches it through srun. It passes over the guest's only network unless that is named.
-MPIRUN = ("PRTE_MCA_ras=^slurm PRTE_MCA_plm=^slurm OMPI_MCA_oob_tcp_if_include=lo "
-          "mpirun --oversubscribe --bind-to none -n 4")
 MPI_PROGRAM = r"""
 #include <mpi.h>
 #include <stdlib.h>
@@ -78,7 +75,7 @@ def run_solver(site, launcher):
 @pytest.mark.applications
 @pytest.mark.victims("solver")
 @pytest.mark.parametrize("launcher", [
-    f"OMPI_MCA_orte_leave_session_attached=1 {MPIRUN}", "srun --mpi=pmix"], ids=["mpirun", "pmix"])
+    f"OMPI_MCA_orte_leave_session_attached=1 {MPIRUN} -n 4", "srun --mpi=pmix"], ids=["mpirun", "pmix"])
 def test_report_is_one_block_under_mpi(site, launcher):
     if "pmix" in launcher and "pmix" not in site.user("srun --mpi=list 2>&1").stdout:
         pytest.skip("this Slurm was built without PMIx")
@@ -92,7 +89,7 @@ def test_report_is_one_block_under_mpi(site, launcher):
 @pytest.mark.victims("solver")
 @pytest.mark.only(lambda platform: platform.suite == "bookworm", "it needs Open MPI 4")
 def test_mpirun_that_discards_the_report(site):
-    job = run_solver(site, MPIRUN).wait()
+    job = run_solver(site, f"{MPIRUN} -n 4").wait()
     assert job.lines == []
     answer = site.user(f"oomwhy {job.id}").stdout
     assert "[job-limit]" in answer and "--mem=" in answer

@@ -177,4 +177,4 @@ def test_snakemake_recipe(site):
     hungry, flaky = ([row.rpartition("|")[2] for row in rows if row.startswith(rule)] for rule in ("rule_h", "rule_f"))
     assert flaky == ["300M", "300M"]
     assert len(hungry) == 2 and hungry[0] == "300M" != hungry[1]
-    assert re.search(r"job-limit .* rule hungry\n1 job", site.user(f"oomwhy list --since {since}").stdout)
+    assert re.search(r"job-limit .*rule hungry\)?\n1 job", site.user(f"oomwhy list --since {since}").stdout)

@@ -3,7 +3,7 @@ import json
 
 import pytest
 from harness import conda, host
-from jobs import GATE
+from jobs import GATE, MPIRUN
 
 EXAMPLES = "/usr/local/share/examples"
 
@@ -24,9 +24,7 @@ def test_limit_for_each_cpu_and_task(site):
 @pytest.mark.applications
 def test_limit_for_each_of_mpiruns_ranks(site):
     site.guest.write("/tmp/rank.sh", "oomwhy limit --per-task --unit M\n")
-    # Debian's Open MPI 5 crashes on a node's name that is not its host's, so it is kept from reading Slurm's list.
-    job = site.sbatch("-N1 -n4 --mem=600M", "PRTE_MCA_ras=^slurm PRTE_MCA_plm=^slurm "
-                                            "mpirun --oversubscribe --bind-to none -n 2 sh /tmp/rank.sh").wait()
+    job = site.sbatch("-N1 -n4 --mem=600M", f"{MPIRUN} -n 2 sh /tmp/rank.sh").wait()
     assert job.output.split()[-2:] == ["300", "300"]
 
 
