@@ -214,7 +214,8 @@ def test_fault_at_each_point(site, fault, update):
         # As without the plugin, the controller goes on waiting for a slurmstepd that was killed.
         assert site.root(f"sleep 2; squeue -h -j {job.id} -o '%T %r'") == "RUNNING None\n"
         job.cancel()
-    states = [state for state, _ in states_and_sizes(site, job)]
-    assert len(states) == (2 if update == 4 else 1), job.output
+    # The controller's count, since 20.11's accounting can write over a run that was this short.
+    restarts = site.root(f"squeue -h -t all -j {job.wait().id} -O RestartCnt").strip()
+    assert restarts == ("1" if update == 4 else "0"), job.output
     if fault == "frozen":
         assert re.search(r"\[not-retried\]|may or may not run again", job.report)
