@@ -96,7 +96,7 @@ def test_locked_stacks(site):
     job = site.sbatch("--mem=200M", f"{GATE}; hog 300; sleep 999")
     stepd = stepd_of(site, site.at_gate()[0])
     threads = site.root(THREADS.format(stepd))
-    assert resident_kib() - stock < 3072
+    assert resident_kib() - stock < 4096  # One stack of the default size would be 8192.
     site.open_gate()
     wait_for("the comment", lambda: job.live_comment)
     assert len(threads.split()) == 2 and site.root(THREADS.format(stepd)) == threads

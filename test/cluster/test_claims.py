@@ -54,6 +54,8 @@ def test_site_that_does_not_allocate_memory(site):
 @pytest.mark.parametrize("request_, option", [("--mem=60M", "mem"), ("--mem-per-gpu=60M", "mem-per-gpu")])
 @pytest.mark.config(slurm=None)
 def test_default_for_gpus_is_not_the_jobs_option(site, request_, option):
+    if option == "mem-per-gpu" and site.platform.slurm == "20.11":
+        pytest.skip("20.11 sets no limit for --mem-per-gpu")
     site.configure_gpus({"DefMemPerGPU": "40", "DefMemPerCPU": None})
     job = site.sbatch(f"--gpus=1 {request_}", "hog 100")
     job.assert_explained("job-limit")

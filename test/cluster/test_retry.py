@@ -134,6 +134,7 @@ def test_max_mem_per_node(site):
     assert states_and_sizes(site, job) == [("REQUEUED", 100), ("OUT_OF_MEMORY", 200)]
 
 
+@pytest.mark.only(lambda platform: platform.slurm != "20.11", "20.11 sets no limit for --mem-per-gpu")
 def test_memory_for_each_gpu(site):
     site.configure_gpus(SOON)
     for job in [site.sbatch(f"{RETRY} {gpus} --mem-per-gpu=50M", "hog 100")
