@@ -258,7 +258,11 @@ class Site:
         return victims_in(self.kernel_log)
 
     def assert_kernel_blamed(self, constraint):
-        assert f"constraint=CONSTRAINT_{constraint}" in self.kernel_log
+        log = self.kernel_log
+        if "Kill process" in log:  # Before Linux 5.0 the report tells only a cgroup from the rest.
+            assert ("Memory cgroup out of memory" in log) == (constraint == "MEMCG")
+        else:
+            assert f"constraint=CONSTRAINT_{constraint}" in log
 
     def rpc_counts(self):
         listed = self.root("sdiag").split("statistics by user")[0]
