@@ -4,6 +4,7 @@
 #include "report/memory_use.h"
 #include "support.h"
 
+#include <algorithm>
 #include <random>
 
 using namespace oomwhy;
