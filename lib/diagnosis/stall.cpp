@@ -9,8 +9,8 @@ constexpr double full_percent = 85;
 constexpr int least_waiting_percent = 25;
 // Where the kernel does not time the waiting, a step has to be nearly idle, and for a reason that the counters show.
 constexpr int most_running_percent = 10;
-constexpr std::uint64_t least_rounds_of_cache = 10;
-constexpr Bytes least_reread = Bytes::mib(100);
+constexpr std::uint64_t least_rounds_of_cache = 3;
+constexpr Bytes least_reread = Bytes::mib(50); // The kernel counts about a fifth of a thrashing job's rereads so.
 
 // The limit, if memory that cannot be reclaimed fills it. Streaming a file fills it too, but with cache.
 std::optional<Bytes> filled_limit(const CgroupMemory& memory) {
