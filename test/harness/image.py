@@ -27,7 +27,7 @@ APPLICATIONS = """
 """.split()
 # What makes and checks packages, and compiles for ARM. One suite's image with applications has these too.
 TOOLS_SUITE = "trixie"
-TOOLS = "build-essential debhelper lintian file rpm rpmlint g++-aarch64-linux-gnu".split()
+TOOLS = "build-essential debhelper lintian file rpm elfutils rpmlint g++-aarch64-linux-gnu".split()
 
 
 @dataclass(frozen=True)
