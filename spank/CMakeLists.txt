@@ -13,7 +13,8 @@ target_link_options(spank_oomwhy PRIVATE
     # Every srun and slurmstepd loads the plugin, and a shared C++ runtime is slow to load.
     -static-libstdc++ -static-libgcc
     # A thread that is stuck in an RPC outlives the plugin's unloading.
-    -Wl,-z,nodelete
-    # Slurm's symbols stay undefined, and `oomwhy doctor` loads the plugin without them.
-    -Wl,-z,lazy)
+    -Wl,-z,nodelete)
+# Slurm's symbols stay undefined, and `oomwhy doctor` loads the plugin without them. Given as a library, this follows
+# and outweighs the -z now in Enterprise Linux's LDFLAGS.
+target_link_libraries(spank_oomwhy PRIVATE -Wl,-z,lazy)
 install(TARGETS spank_oomwhy LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/slurm)
