@@ -59,7 +59,7 @@ def _toolchain(platform: Platform, disk: Image) -> tuple[Image, str, dict[Path, 
         # Only Slurm's and libcgroup's headers are the root's: the sysroot comes first.
         return (disk, f"-DCMAKE_C_COMPILER={compiler}-gcc -DCMAKE_CXX_COMPILER={compiler}-g++ "
                       f"-Dfmt_DIR={prefix}/lib/cmake/fmt '-DCMAKE_CXX_FLAGS=-idirafter /usr/include' "
-                      f"-DCMAKE_EXE_LINKER_FLAGS=-Wl,-rpath-link,{prefix}/x86_64-conda-linux-gnu/lib64 "
+                      f"-DCMAKE_EXE_LINKER_FLAGS=-Wl,-rpath-link,{prefix}/lib "
                       "-DCMAKE_LIBRARY_PATH=/usr/lib/x86_64-linux-gnu", {prefix: prefix})
     return disk, "", {}
 
