@@ -74,10 +74,10 @@ def launch() -> None:
         srun("true").communicate()
         return time.monotonic() - started
     in_pairs(2, seconds)
-    stock, plugin = (median(side) for side in in_pairs(40, seconds))
-    row("`srun true`, median of 40 pairs", f"{stock * 1000:.0f} ms", f"{plugin * 1000:.0f} ms, {plugin / stock:.3f} x",
+    stock, plugin = (median(side) for side in in_pairs(100, seconds))
+    row("`srun true`, median of 100 pairs", f"{stock * 1000:.0f} ms", f"{plugin * 1000:.0f} ms, {plugin / stock:.3f} x",
         "1.05 x", plugin / stock <= 1.05)
-    first, second = (median(side) for side in in_pairs(40, seconds, around=""))
+    first, second = (median(side) for side in in_pairs(100, seconds, around=""))
     print(f"| the same with stock on both sides | {first * 1000:.0f} and {second * 1000:.0f} ms, "
           f"{second / first:.3f} x | | | noise |", flush=True)
 
