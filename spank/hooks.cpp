@@ -64,15 +64,17 @@ void start_watcher(spank_t spank, const std::vector<std::string>& arguments) {
 
 // In the task's own process, before exec.
 void prepare_task(spank_t spank, const Watcher& watcher) {
-    // Only here does a requeued job show, short of asking the controller.
-    if (plugin().is_batch_step && job_variable(spank, "SLURM_RESTART_COUNT").value_or("0") != "0") {
-        watcher.announce_restart();
-    }
     const auto channel = watcher.marks() ? watcher.marks()->hand_to_task(task_slot(spank)) : watcher.marks().failure();
     if (channel) {
         spank_setenv(spank, marks::variable, channel->c_str(), 1);
     } else {
         spank_unsetenv(spank, marks::variable); // It may be inherited from the batch step.
+    }
+    // Here and not in slurmstepd, which sets the task up meanwhile.
+    watcher.wait_until_watching();
+    // Only here does a requeued job show, short of asking the controller.
+    if (plugin().is_batch_step && job_variable(spank, "SLURM_RESTART_COUNT").value_or("0") != "0") {
+        watcher.announce_restart();
     }
 }
 

@@ -1,5 +1,6 @@
 #include "thread.h"
 
+#include <poll.h>
 #include <sys/eventfd.h>
 
 #include <csignal>
@@ -43,6 +44,11 @@ void Doorbell::ring() const {
 bool Doorbell::answer() const {
     eventfd_t rings = 0;
     return ::eventfd_read(file_.number(), &rings) == 0;
+}
+
+void Doorbell::wait(std::chrono::milliseconds longest) const {
+    pollfd polled = {file_.number(), POLLIN, 0};
+    ::poll(&polled, 1, static_cast<int>(longest.count()));
 }
 
 } // namespace oomwhy

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include <chrono>
 #include <functional>
 #include <memory>
 
@@ -21,6 +22,8 @@ public:
     void ring() const;
     // Whether it has rung since the last call.
     bool answer() const;
+    // Until it has rung, or the time is up. The ring stays, for others who wait.
+    void wait(std::chrono::milliseconds longest) const;
     int descriptor() const { return file_.number(); }
 
 private:

@@ -100,6 +100,9 @@ ControllerThread::ControllerThread(std::shared_ptr<Slurm> slurm, std::shared_ptr
     : state_(std::make_shared<State>()) {
     state_->slurm = std::move(slurm);
     state_->doorbell = std::move(doorbell);
+}
+
+void ControllerThread::start() {
     ::pthread_detach(start_thread("oomwhy-rpc", [state = state_] { state->serve(); }));
 }
 

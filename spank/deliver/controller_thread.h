@@ -44,6 +44,8 @@ public:
     ControllerThread& operator=(const ControllerThread&) = delete;
     ~ControllerThread();
 
+    // Once, before the first errand. It is apart so that slurmstepd need not wait for it.
+    void start();
     // One at a time.
     void send(Errand errand);
     std::optional<Reply> take_reply();

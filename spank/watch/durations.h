@@ -11,7 +11,7 @@ namespace durations {
 
 // ---- What a step waits for
 
-// The first task waits for the counters' baseline, and a requeued job's script for the old record to go.
+// Each task waits for the counters' baseline, and a requeued job's script for the old record to go.
 constexpr Time longest_start{2000};
 // A hook that blocks can drain the node, and the promise is 5 s.
 constexpr Time longest_end{4500};

@@ -41,16 +41,21 @@ Time Watcher::now() const {
 
 void Watcher::announce_restart() const {
     restart_.ring();
-    pollfd answer = {script_may_start_.descriptor(), POLLIN, 0};
-    ::poll(&answer, 1, static_cast<int>(durations::longest_start.count()));
+    script_may_start_.wait(durations::longest_start);
+}
+
+void Watcher::wait_until_watching() const {
+    tasks_may_run_.wait(durations::longest_start);
 }
 
 void Watcher::task_started(TaskStart task) {
-    std::unique_lock lock(mutex_);
-    inbox_.starts.push_back(std::move(task));
-    const bool is_first = started_++ == 0;
-    if (is_first || started_ == step_.task_count) doorbell_->ring(); // No task runs until all have been started.
-    if (is_first) phase_changed_.wait_for(lock, durations::longest_start, [this] { return phase_ != Phase::starting; });
+    const bool is_extern = !task.slot;
+    {
+        const std::lock_guard lock(mutex_);
+        inbox_.starts.push_back(std::move(task));
+    }
+    if (++started_ == 1 || started_ == step_.task_count) doorbell_->ring(); // No task runs until all have been started.
+    if (is_extern) wait_until_watching();                                   // It has no task to do that.
 }
 
 void Watcher::task_exited(TaskExit exit) {
@@ -70,14 +75,7 @@ bool Watcher::finish() {
     const Clock::time_point ended_at = start_ + *inbox_.ended_at;
     controller_.begin_no_call_after(ended_at + durations::last_call);
     doorbell_->ring();
-    return phase_changed_.wait_until(lock, ended_at + durations::longest_end,
-                                     [this] { return phase_ == Phase::ended; });
-}
-
-void Watcher::enter(Phase phase) {
-    const std::lock_guard lock(mutex_);
-    phase_ = phase;
-    phase_changed_.notify_all();
+    return ended_.wait_until(lock, ended_at + durations::longest_end, [this] { return has_ended_; });
 }
 
 void Watcher::take_inbox(Inbox& into) {
@@ -97,14 +95,18 @@ void Watcher::run(NodeFiles node) {
         slurm_->log(std::string("oomwhy: the watcher failed, and the job goes on without it: ") + error.what());
     }
     reserve_.release_all();
+    tasks_may_run_.ring();
     script_may_start_.ring();
-    enter(Phase::ended);
+    const std::lock_guard lock(mutex_);
+    has_ended_ = true;
+    ended_.notify_all();
 }
 
 void Watcher::watch(NodeFiles node) {
     Inbox inbox;
     inbox.exits.reserve(step_.task_count);
     // Done while slurmstepd sets up the step, since the first task waits for the rest.
+    controller_.start();
     prepare_libcgroup();
     const Reading<std::string> mountinfo = read_file(node.mountinfo);
     for (; inbox.starts.empty(); take_inbox(inbox)) {
@@ -115,7 +117,7 @@ void Watcher::watch(NodeFiles node) {
     WatchLoop loop({step_, *slurm_, controller_, reserve_, marks_, script_may_start_, node.mountinfo},
                    WatchedCgroups(inbox.starts.front().membership, mountinfo), std::move(node.kernel_log),
                    read_file(node.own_membership), now());
-    enter(Phase::watching);
+    tasks_may_run_.ring();
 
     for (;;) {
         for (const TaskStart& task : std::exchange(inbox.starts, {})) loop.task_started(task);

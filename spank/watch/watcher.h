@@ -24,14 +24,15 @@ public:
     Watcher& operator=(const Watcher&) = delete;
     ~Watcher();
 
-    // The first call waits for the baseline and the reserve.
     void task_started(TaskStart task);
     // The last call waits for the report, while the user's stderr is still open.
     void task_exited(TaskExit exit);
     // False if the thread had not ended in time.
     bool finish();
 
-    // These two are safe in a forked task. The first waits until the earlier run's record has been dealt with.
+    // The rest are safe in a forked task. This one waits for the baseline and the reserve.
+    void wait_until_watching() const;
+    // Waits until the earlier run's record has been dealt with.
     void announce_restart() const;
     const Reading<MarkChannel>& marks() const { return marks_; }
 
@@ -42,13 +43,11 @@ private:
         std::vector<TaskExit> exits;
         std::optional<Time> ended_at;
     };
-    enum class Phase { starting, watching, ended };
 
     Time now() const;
     void run(NodeFiles node);
     void watch(NodeFiles node);
     void take_inbox(Inbox& into);
-    void enter(Phase phase);
 
     const Clock::time_point start_ = Clock::now();
     const Step step_;
@@ -56,16 +55,16 @@ private:
     const Reading<MarkChannel> marks_;
     const std::shared_ptr<const Doorbell> doorbell_ = std::make_shared<Doorbell>();
     // A forked task shares no memory with the watcher, only these.
-    const Doorbell restart_, script_may_start_;
+    const Doorbell tasks_may_run_, restart_, script_may_start_;
     ControllerThread controller_;
     Reserve reserve_;
     std::uint32_t started_ = 0;
     std::uint32_t exited_ = 0;
 
     std::mutex mutex_;
-    std::condition_variable phase_changed_;
+    std::condition_variable ended_;
     Inbox inbox_;
-    Phase phase_ = Phase::starting;
+    bool has_ended_ = false;
 
     pthread_t thread_{};
 };

@@ -73,11 +73,12 @@ def launch() -> None:
         started = time.monotonic()
         srun("true").communicate()
         return time.monotonic() - started
+    pairs = 300  # With 100, the noise is as large as the margin to the target.
     in_pairs(2, seconds)
-    stock, plugin = (median(side) for side in in_pairs(100, seconds))
-    row("`srun true`, median of 100 pairs", f"{stock * 1000:.0f} ms", f"{plugin * 1000:.0f} ms, {plugin / stock:.3f} x",
-        "1.05 x", plugin / stock <= 1.05)
-    first, second = (median(side) for side in in_pairs(100, seconds, around=""))
+    stock, plugin = (median(side) for side in in_pairs(pairs, seconds))
+    row(f"`srun true`, median of {pairs} pairs", f"{stock * 1000:.0f} ms",
+        f"{plugin * 1000:.0f} ms, {plugin / stock:.3f} x", "1.05 x", plugin / stock <= 1.05)
+    first, second = (median(side) for side in in_pairs(pairs, seconds, around=""))
     print(f"| the same with stock on both sides | {first * 1000:.0f} and {second * 1000:.0f} ms, "
           f"{second / first:.3f} x | | | noise |", flush=True)
 

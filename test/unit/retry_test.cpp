@@ -107,6 +107,7 @@ TEST_CASE("a requeue stops at the first call that fails, and says how far it cam
     const auto slurm = std::make_shared<ScriptedSlurm>();
     const auto doorbell = std::make_shared<Doorbell>();
     ControllerThread controller(slurm, doorbell);
+    controller.start();
     const auto outcome = [&] {
         JobRecord job;
         job.comment = "old";

@@ -78,6 +78,7 @@ struct RunningStep {
             watcher.task_started({slot, slot + 10, static_cast<pid_t>(slot + 500),
                                   "0::/job_1/step_0/user/task_" + std::to_string(slot) + "\n"});
         }
+        watcher.wait_until_watching();
     }
     NodeFiles node_files() {
         tree.write("/mountinfo", "1 2 0:3 / " + tree.root() + " rw - cgroup2 none rw\n");
