@@ -105,7 +105,7 @@ void Watcher::run(NodeFiles node) {
 void Watcher::watch(NodeFiles node) {
     Inbox inbox;
     inbox.exits.reserve(step_.task_count);
-    // Done while slurmstepd sets up the step, since the first task waits for the rest.
+    // Done while slurmstepd sets up the step, since the tasks wait for the rest.
     controller_.start();
     prepare_libcgroup();
     const Reading<std::string> mountinfo = read_file(node.mountinfo);
