@@ -51,6 +51,8 @@ constexpr Time terminal_interval{5000};
 
 // A call touches many new pages. After a kill the job's memory is watched for this long,
 constexpr Time growth_watch{200};
+// or for longer, up to this, where the look had to wait for a CPU: the job is then as slow to start its next program,
+constexpr Time longest_growth_watch{5000};
 // and must not be on its way to the limit within the time that the calls take on a busy node.
 constexpr Time slow_call{5000};
 // Otherwise the comment is tried again after this long, then twice as long, and so on.

@@ -32,7 +32,7 @@ void HistorySampler::sample_memory(Time now) {
     most_cache_ = std::max(most_cache_, stat->files.value_or(Bytes()) + stat->reclaimable_kernel);
 }
 
-std::vector<pid_t> HistorySampler::next_pids(const TaskTable& tasks) {
+std::vector<pid_t> HistorySampler::next_pids(const TaskTable& tasks, const RoomGuard& room) {
     std::vector<pid_t> pids;
     std::vector<std::string_view> done; // Tasks have cgroups of their own only with some of Slurm's plugins.
     const auto& all = tasks.all();
@@ -40,6 +40,7 @@ std::vector<pid_t> HistorySampler::next_pids(const TaskTable& tasks) {
         const auto& task = std::next(all.begin(), static_cast<std::ptrdiff_t>(next_task_++ % all.size()))->second;
         if (std::find(done.begin(), done.end(), task.cgroup) != done.end()) continue;
         done.emplace_back(task.cgroup);
+        room.wait();
         for (const pid_t pid : read_pids(*cgroups_.source(), task.cgroup)) {
             if (find(pid) == nullptr) pids.push_back(pid);
         }
@@ -51,16 +52,18 @@ std::vector<pid_t> HistorySampler::next_pids(const TaskTable& tasks) {
     return pids;
 }
 
-void HistorySampler::sample_processes(const TaskTable& tasks) {
-    const std::vector<pid_t> others = next_pids(tasks);
+void HistorySampler::sample_processes(const TaskTable& tasks, const RoomGuard& room) {
+    const std::vector<pid_t> others = next_pids(tasks, room);
     std::vector<Process> sampled;
     for (Process& process : largest_) {
+        room.wait();
         const auto size = read_process_size(process.pid);
         if (!size || size->anonymous < least_kept_size) continue;
         process.growth.add(*size);
         sampled.push_back(process);
     }
     for (const pid_t pid : others) {
+        room.wait();
         const auto size = read_process_size(pid);
         if (size && size->anonymous >= least_kept_size) sampled.push_back({pid, ProcessGrowth(*size)});
     }

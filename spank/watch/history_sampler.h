@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "deliver/step_end.h"
 #include "watch/durations.h"
+#include "watch/room_guard.h"
 #include "watch/task_table.h"
 #include "watch/watched_cgroups.h"
 
@@ -15,7 +16,7 @@ public:
 
     // Opens and allocates nothing.
     void sample_memory(Time now);
-    void sample_processes(const TaskTable& tasks);
+    void sample_processes(const TaskTable& tasks, const RoomGuard& room);
 
     const History& history() const { return history_; }
     // Null unless it is one of the largest.
@@ -28,7 +29,7 @@ private:
         ProcessGrowth growth;
     };
 
-    std::vector<pid_t> next_pids(const TaskTable& tasks);
+    std::vector<pid_t> next_pids(const TaskTable& tasks, const RoomGuard& room);
 
     const WatchedCgroups& cgroups_;
     // The batch step's history is the whole job's on this node, whose request is what its owner can change.

@@ -16,6 +16,8 @@ constexpr Time::rep log_burst = 300;
 constexpr Time log_record_time = log_pause / 25;
 constexpr int terminal_burst = 5;
 constexpr int samples_in_age = 20;
+// Starting a program takes the CPU time of a few looks.
+constexpr int looks_in_program_start = 5;
 
 bool is_due(const std::optional<Time>& due, Time now) {
     return due && *due <= now;
@@ -49,12 +51,15 @@ void Pacing::on(News news, Time now) {
     case News::limit_touched: {
         const Time pause = is_streaming_ ? streaming_pause : stall_interval;
         events_due_ = now + (setup_.has_kernel_log ? pause : events_pause_without_log);
-        if (!stall_due_ && !has_found_stall_) stall_due_ = now + pause;
+        if (stall_due_ || has_found_stall_) break;
+        stall_due_ = now + pause;
+        was_full_for_stall_ = false;
         break;
     }
     case News::kill_found:
         last_kill_ = now;
         can_reclaim_ = false;
+        stall_due_.reset(); // This is why the limit was touched. A stall will touch it again.
         break;
     case News::stall_suspected: stall_due_ = now + stall_interval; break;
     case News::stall_found: has_found_stall_ = can_reclaim_ = works_in_reserve_ = true; break;
@@ -100,6 +105,10 @@ void Pacing::on_kill_here(Time now) {
     }
 }
 
+void Pacing::on_look_delay(Time delay) {
+    growth_watch_ = std::clamp(looks_in_program_start * delay, growth_watch_, longest_growth_watch);
+}
+
 void Pacing::want_call(Time now) {
     wants_call_ = true;
     call_delay_ = first_call_delay;
@@ -123,6 +132,26 @@ bool Pacing::needs_headroom(Time now) const {
 }
 
 std::optional<Action> Pacing::next(Time now, const Conditions& conditions) {
+    const auto action = choose(now, conditions);
+    const bool opens_files =
+        action == Action::look || action == Action::sample_for_stall || action == Action::sample_memory_and_processes;
+    action_keeps_to_room_ = opens_files && conditions.headroom.free >= safe_room;
+    pause_so_far_ = {};
+    return action;
+}
+
+std::optional<Time> Pacing::pause_in_action(bool has_room_to_go_on) {
+    if (pause_so_far_ >= longest_room_wait && !has_room_to_go_on) action_keeps_to_room_ = false; // It has stayed full.
+    if (has_room_to_go_on || !action_keeps_to_room_) {
+        pause_so_far_ = {};
+        return std::nullopt;
+    }
+    action_has_paused_ = true;
+    pause_so_far_ += room_check;
+    return room_check;
+}
+
+std::optional<Action> Pacing::choose(Time now, const Conditions& conditions) {
     const Headroom& headroom = conditions.headroom;
     if (needs_headroom(now) && headroom.free >= safe_room) works_in_reserve_ = false;
     if (headroom.tasks_are_gone && !has_room(headroom)) {
@@ -150,14 +179,15 @@ std::optional<Action> Pacing::next(Time now, const Conditions& conditions) {
 std::optional<Action> Pacing::when_there_is_room(Action action, std::optional<Time>& due, Time now,
                                                  const Conditions& conditions) {
     const bool is_full = !has_room(conditions.headroom) && !(works_in_reserve_ && action == Action::print_report);
-    waiting_for_room_since_ = waiting_for_room_since_.value_or(now);
+    // An action that was put off meanwhile waits anew: the cgroup has not been seen to stay full.
+    if (!waiting_for_room_since_ || due > next_room_check_) waiting_for_room_since_ = now;
     if ((is_full || conditions.kill_is_under_way) && now < *waiting_for_room_since_ + longest_room_wait) {
-        due = now + room_check;
+        due = next_room_check_ = now + room_check;
         return std::nullopt;
     }
     works_in_reserve_ = works_in_reserve_ || is_full;
     if (is_full && !std::exchange(half_is_released_, true)) {
-        due = now + reserve_watch;
+        due = next_room_check_ = now + reserve_watch;
         return Action::release_half_reserve;
     }
     // Before the look, whose first page makes the kernel set the rest of that room aside, so that it seems taken.
@@ -230,11 +260,11 @@ Pacing::Room Pacing::room_for_call(Time now, const Headroom& headroom) {
         return Room::yes;
     if (may_call_in_reserve_) return Room::yes;
     if (!last_kill_) return headroom.free >= safe_room ? Room::yes : Room::no;
-    if (!watching_since_ || now > *watching_since_ + 2 * growth_watch) {
+    if (!watching_since_ || now > *watching_since_ + 2 * growth_watch_) {
         watching_since_ = now;
         most_free_ = headroom.free;
     }
-    const bool has_watched = now >= *watching_since_ + growth_watch;
+    const bool has_watched = now >= *watching_since_ + growth_watch_;
     most_free_ = std::max(most_free_, headroom.free);
     const Bytes growth_during_call = (most_free_ - headroom.free) * (slow_call / growth_watch);
     if (headroom.free < safe_room + growth_during_call) return Room::no;
@@ -254,6 +284,12 @@ std::optional<Action> Pacing::next_sample(Time now, const Headroom& headroom) {
     if (is_due(stall_due_, now)) {
         is_streaming_ = headroom.used < setup_.least_limit / 2 && headroom.used;
         const bool samples = is_calm && !is_streaming_;
+        // A job that is near its limit may be just about to be killed. One that stalls will still be there.
+        const bool is_full = samples && headroom.free < safe_room;
+        if (!std::exchange(was_full_for_stall_, is_full) && is_full) {
+            stall_due_ = now + longest_room_wait;
+            return std::nullopt;
+        }
         if (samples && headroom.free < least_room && !std::exchange(half_is_released_, true))
             return Action::release_half_reserve;
         stall_due_.reset();

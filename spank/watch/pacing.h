@@ -11,6 +11,8 @@ class Pacing {
 public:
     // What slurmstepd can touch without making the kernel kill again.
     static constexpr Bytes safe_room = Bytes::mib(4);
+    // What an action needs in order to go on. It is less, so that the action's own pages never make it pause.
+    static constexpr Bytes room_to_go_on = Bytes::mib(3);
     // What a call needs at the least, out of the reserve.
     static constexpr Bytes least_room = Bytes::kib(128);
     // No job fills this much before a call has ended.
@@ -67,12 +69,21 @@ public:
     Pacing(Setup setup, Time now);
 
     void on(News news, Time now);
+    // A look has spent this long without a CPU.
+    void on_look_delay(Time delay);
     // When to call `next`. Nothing while a healthy step keeps no history.
     std::optional<Time> wake_at() const;
     // Whether `next` would use the headroom, which takes some reading.
     bool needs_headroom(Time now) const;
     // Nothing means that the time has not come after all, and that `wake_at` has moved.
     std::optional<Action> next(Time now, const Conditions& conditions);
+
+    // An action that began with room asks again before each file that it opens, until `action_is_done`.
+    bool action_keeps_to_room() const { return action_keeps_to_room_; }
+    // How long to sleep before asking once more. Nothing means that it goes on.
+    std::optional<Time> pause_in_action(bool has_room_to_go_on);
+    bool action_has_paused() const { return action_has_paused_; }
+    void action_is_done() { action_keeps_to_room_ = action_has_paused_ = false; }
 
     // How many records of the kernel log may be read now. None while it is left alone.
     std::size_t log_allowance(Time now) const;
@@ -91,6 +102,7 @@ private:
     void on_kill_here(Time now);
     void want_call(Time now);
     bool has_room(const Headroom& headroom) const { return reserve_is_released_ || headroom.free >= safe_room; }
+    std::optional<Action> choose(Time now, const Conditions& conditions);
     std::optional<Action> when_there_is_room(Action action, std::optional<Time>& due, Time now,
                                              const Conditions& conditions);
     std::optional<Action> next_look(Time now, const Conditions& conditions);
@@ -106,6 +118,10 @@ private:
     bool works_in_reserve_ = false; // The cgroup has stayed full.
     bool may_call_in_reserve_ = false;
     std::optional<Time> waiting_for_room_since_;
+    Time next_room_check_{};
+    bool action_keeps_to_room_ = false;
+    bool action_has_paused_ = false;
+    Time pause_so_far_{};
 
     std::optional<Time> look_due_, second_look_due_, report_due_;
     Time second_look_wanted_since_{};
@@ -119,10 +135,12 @@ private:
     bool can_reclaim_ = false; // A stall shows that: a step without such pages would have had a kill.
     std::optional<Time> call_due_, watching_since_;
     Bytes most_free_;
+    Time growth_watch_ = durations::growth_watch;
     Time call_delay_ = durations::first_call_delay;
 
     std::optional<Time> events_due_, stall_due_, history_due_, log_due_;
     bool is_streaming_ = false;
+    bool was_full_for_stall_ = false;
     bool has_found_stall_ = false;
     Time log_debt_{}, terminal_debt_{}; // The time at which each has its whole allowance again.
 

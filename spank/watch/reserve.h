@@ -23,6 +23,7 @@ public:
     // For a report while the job runs on. The other half is for the step's end.
     void release_half();
     void release_all();
+    bool is_spent() const { return spent_; }
 
 private:
     std::array<std::atomic<void*>, 2> halves_{};

@@ -26,6 +26,14 @@ Pacing::Setup pacing_setup(const Step& step, const StepMemory& limits, bool has_
     return setup;
 }
 
+// Only a difference between two of these means anything.
+Time time_off_cpu() {
+    timespec ran{};
+    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &ran);
+    return std::chrono::duration_cast<Time>(std::chrono::steady_clock::now().time_since_epoch() -
+                                            std::chrono::seconds(ran.tv_sec) - std::chrono::nanoseconds(ran.tv_nsec));
+}
+
 } // namespace
 
 WatchLoop::WatchLoop(Shared shared, WatchedCgroups cgroups, Reading<Descriptor> kernel_log,
@@ -42,6 +50,7 @@ WatchLoop::WatchLoop(Shared shared, WatchedCgroups cgroups, Reading<Descriptor> 
         touch_working_memory();
         if (!free.is_unlimited()) shared.reserve.acquire();
     }
+    cgroups_.call_before_each_open([this] { room_.wait(); });
     exited_since_look_.reserve(step_.task_count);
     if (delivery_.start()) pacing_.on(News::needs_controller, now);
 }
@@ -131,6 +140,7 @@ bool WatchLoop::act(Time now) {
                                            delivery_.blocked_descriptor() >= 0};
     const auto action = pacing_.next(now, conditions);
     if (action) obey(*action, now, conditions.headroom);
+    pacing_.action_is_done();
     return action != Action::finish;
 }
 
@@ -149,7 +159,7 @@ void WatchLoop::obey(Action action, Time now, const Headroom& headroom) {
         break;
     case Action::sample_for_stall: look_for_stall(now); break;
     case Action::forget_stall_samples: stalls_ = StallDetector(durations::stall_window); break;
-    case Action::sample_memory_and_processes: history_.sample_processes(tasks_); [[fallthrough]];
+    case Action::sample_memory_and_processes: history_.sample_processes(tasks_, room_); [[fallthrough]];
     case Action::sample_memory: history_.sample_memory(now); break;
     case Action::resume_log: resume_log(now); break;
     case Action::close: close(now); break;
@@ -173,10 +183,16 @@ void WatchLoop::look(Time now, bool is_final) {
     if (kill_time_) observer_.read_cgroup_events();
     // The extern step's cgroups have gone by its end.
     if (is_final && tasks_.is_empty() && !kill_time_ && observer_.read_kernel_log() != KillSign::here) return;
-    const std::optional<KillTime> time = pacing_.look_is_late() ? std::nullopt : kill_time_;
+    const Time off_cpu_before = time_off_cpu();
+    std::vector<KillEvidence> kills = observer_.take_kills(now, is_final);
+    pacing_.on_look_delay(time_off_cpu() - off_cpu_before);
+    // After a pause, some of the kills may be later ones.
+    const std::optional<KillTime> time =
+        pacing_.look_is_late() || pacing_.action_has_paused() ? std::nullopt : kill_time_;
     kill_time_.reset();
 
-    for (KillEvidence& evidence : observer_.take_kills(now, is_final)) {
+    for (KillEvidence& evidence : kills) {
+        room_.wait();
         if (!cgroups_.paths()) evidence.memory = cgroups_.read_all();
         const bool may_be_nodes = !evidence.record || evidence.record->shortage != Shortage::cgroup;
         const Samples samples = {now, &history_.history(),

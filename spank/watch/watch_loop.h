@@ -7,13 +7,14 @@
 #include "watch/history_sampler.h"
 #include "watch/pacing.h"
 #include "watch/reserve.h"
+#include "watch/room_guard.h"
 #include "watch/task_table.h"
 
 #include <poll.h>
 
 namespace oomwhy {
 
-// Tells Pacing what has happened and does what it says. It decides nothing about time, and never sleeps.
+// Tells Pacing what has happened and does what it says. It decides nothing about time.
 class WatchLoop {
 public:
     // The caller polls two descriptors of its own in the last slots.
@@ -33,6 +34,8 @@ public:
     // Takes the baseline and the reserve. `own_membership` is slurmstepd's /proc/PID/cgroup.
     WatchLoop(Shared shared, WatchedCgroups cgroups, Reading<Descriptor> kernel_log,
               const Reading<std::string>& own_membership, Time now);
+    WatchLoop(const WatchLoop&) = delete;
+    WatchLoop& operator=(const WatchLoop&) = delete;
 
     void task_started(const TaskStart& task);
     void task_exited(const TaskExit& exit, Time now);
@@ -68,6 +71,7 @@ private:
     TaskTable tasks_;
     Delivery delivery_;
     Pacing pacing_;
+    RoomGuard room_{headroom_, shared_.reserve, pacing_};
 
     // On the marks' clock.
     std::uint64_t no_kill_until_;

@@ -22,6 +22,10 @@ WatchedCgroups::WatchedCgroups(const Reading<std::string>& membership, const Rea
     without_cgroups_.step.peak = paths_.failure();
 }
 
+void WatchedCgroups::call_before_each_open(std::function<void()> function) {
+    if (source_) source_->call_before_each_open(std::move(function));
+}
+
 StepMemory WatchedCgroups::read_limits() const {
     if (!paths_) return without_cgroups_;
     StepMemory memory;

@@ -13,6 +13,7 @@ public:
     const Reading<StepCgroups>& paths() const { return paths_; }
     // Null where there are no paths.
     const CgroupSource* source() const { return source_.get(); }
+    void call_before_each_open(std::function<void()> function);
 
     StepMemory read_limits() const;
     StepMemory read_all() const;

@@ -186,9 +186,10 @@ def test_wide(site, script):
     site.afterwards("sleep 5")
     site.root("sdiag -r")
     together = "echo >>up.$SLURM_JOB_ID; until [ $(wc -l <up.$SLURM_JOB_ID) = 12 ]; do sleep 1; done"
-    job = site.srun(f"-N12 --mem=40M sh -c '{together}; {script}'")
+    # Without the shell's "Killed", which slurmstepd would pass on while the next program fills the limit.
+    job = site.srun(f"-N12 --mem=40M sh -c '{together}; exec 2>/dev/null; {script}'")
     lookups, updates = site.rpc_counts()
-    assert not re.search(r"oomwhy\S* invoked oom-killer / Killed process \d+ \(sh", oom_summary(site.kernel_log))
+    assert not re.search(r"oomwhy\S* invoked oom-killer / Killed process \d+ \((?!hog)", oom_summary(site.kernel_log))
     assert sorted(re.findall(r"out of memory on (\w+):", job.report)) == sorted(f"n{n}" for n in range(1, 13))
     assert 1 <= job.report.count("hint:") <= 6
     assert job.comment.count("[oomwhy") == 1

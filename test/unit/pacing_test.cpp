@@ -170,6 +170,7 @@ TEST_CASE("the promises hold for events in any order") {
         for (auto* times : {&scenario.kills, &scenario.kills_nearby, &scenario.limit_touches}) {
             for (auto count = random() % 6; count > 0; --count) times->push_back(up_to(span));
         }
+        scenario.look_delay = up_to(random() % 4 == 0 ? 2s : 1ms);
         INFO("seed " << seed);
         run(scenario);
     }
@@ -220,4 +221,76 @@ TEST_CASE("10,000 nodes that all have a kill make a few updates") {
     for (std::size_t first = 0; first < node_count; ++first)
         most_in_a_second = std::max(most_in_a_second, count_within(first, 1s));
     CHECK(most_in_a_second <= 6100);
+}
+
+TEST_CASE("a look pauses each time that its room is taken, but only once for a cgroup that stays full") {
+    Pacing pacing({}, 0ms);
+    pacing.on(Pacing::News::kill_here, 0ms);
+    REQUIRE(pacing.next(0ms, {{mib(30)}}) == Action::look);
+    CHECK(!pacing.pause_in_action(true));
+    CHECK(!pacing.action_has_paused());
+    CHECK(pacing.pause_in_action(false) == durations::room_check);
+    CHECK(!pacing.pause_in_action(true));
+    CHECK(pacing.action_has_paused());
+
+    Time paused{};
+    while (const auto pause = pacing.pause_in_action(false)) {
+        paused += *pause;
+        REQUIRE(paused <= durations::longest_room_wait);
+    }
+    CHECK(paused == durations::longest_room_wait);
+    CHECK(!pacing.pause_in_action(false));
+}
+
+TEST_CASE("the last look never pauses") {
+    Pacing pacing({}, 0ms);
+    pacing.on(Pacing::News::step_ending, 0ms);
+    REQUIRE(pacing.next(0ms, {{mib(30)}}) == Action::final_look);
+    CHECK(!pacing.pause_in_action(false));
+}
+
+TEST_CASE("on a node that is short of CPU, a job is given the time to start its next program") {
+    Scenario scenario = one_kill();
+    scenario.look_delay = 400ms;
+    const Time first_kill = scenario.kills.back();
+    SECTION("and if it does, the call waits until that has been killed too") {
+        overrun(scenario, first_kill + 1200ms);
+        CHECK(run(scenario).times_of(Action::ask_controller).at(0) > scenario.kills.back());
+    }
+    SECTION("and if it does not, only the call is late") {
+        scenario.look_delay = 60s;
+        const Trace trace = run(scenario);
+        CHECK(trace.times_of(Action::print_report).at(0) < first_kill + 1100ms);
+        CHECK(trace.updates.at(0) < first_kill + 5200ms);
+    }
+}
+
+TEST_CASE("a job is not sampled for a stall just as it is killed") {
+    Scenario scenario;
+    scenario.limit_touches = {1s};
+    const Time sample = 1s + durations::stall_interval;
+    SECTION("for the first time") {
+        overrun(scenario, sample - 1010ms);
+        CHECK(run(scenario).times_of(Action::sample_for_stall).empty());
+    }
+    SECTION("once more") {
+        overrun(scenario, 0ms);
+        overrun(scenario, sample - 800ms);
+        CHECK(run(scenario).times_of(Action::sample_for_stall).empty());
+    }
+    SECTION("but it is if it stays at its limit") {
+        scenario.usage = {{0ms, scenario.limit - mib(1)}};
+        CHECK(run(scenario).times_of(Action::sample_for_stall) == std::vector{sample + durations::longest_room_wait});
+    }
+}
+
+TEST_CASE("a look that a kill has put off waits for room anew") {
+    Scenario scenario = one_kill();
+    // The late look of the second kill comes as the job is full for the third, and that of the third for the fourth.
+    for (int kill = 0; kill < 3; ++kill)
+        overrun(scenario, scenario.kills.back() + (kill == 0 ? 100ms : durations::storm_gap - 1000ms));
+    const Trace trace = run(scenario);
+    CHECK(trace.times_of(Action::release_half_reserve).empty());
+    CHECK(trace.times_of(Action::look).size() == 2);
+    CHECK(trace.times_of(Action::look).back() > scenario.kills.back());
 }

@@ -162,8 +162,10 @@ TEST_CASE("clean file cache is room, and dirty cache is not") {
         "total_rss 1\ntotal_shmem 0\ntotal_inactive_file 9000000\ntotal_active_file 0\ntotal_writeback 0\n";
     tree.write("/job_1/memory.stat", stat + "total_dirty 0\n");
     CHECK(headroom.read().free == Bytes(9000000));
+    CHECK(headroom.has(mib(3)));
     tree.write("/job_1/memory.stat", stat + "total_dirty 8000000\n");
     CHECK(headroom.read().free == Bytes(1000000));
+    CHECK(!headroom.has(mib(3)));
 }
 
 TEST_CASE("a kill that the kernel does not place is this step's only if its counter says so") {

@@ -90,6 +90,7 @@ private:
         case Action::release_half_reserve: has_released_half_ = true; break;
         case Action::look:
             expect(free() >= Pacing::safe_room || has_released_half_, "a look without room");
+            pacing_.on_look_delay(scenario_.look_delay);
             [[fallthrough]];
         case Action::final_look:
             if (kills_seen_ < kills_) pacing_.on(News::kill_found, now_);

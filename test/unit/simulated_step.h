@@ -15,6 +15,7 @@ struct Scenario {
     Time end{60'000};
     Time call_time{50};
     Time victim_lingers{};
+    Time look_delay{};
     bool job_takes_freed_room = false;
     bool output_is_blocked = false;
 };

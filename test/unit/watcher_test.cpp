@@ -2,6 +2,11 @@
 #include "support.h"
 #include "watch/watcher.h"
 
+#include <poll.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <random>
 #include <thread>
 
@@ -186,4 +191,35 @@ TEST_CASE("while the job is on its way back to the limit, the controller is not 
     CHECK(calls.empty());
     step.end();
     CHECK(step.slurm->calls() == "look-up\n[oomwhy job-limit]\n");
+}
+
+TEST_CASE("a look opens nothing more once the job has filled the room that it began with") {
+    RunningStep step;
+    // A pipe in place of one file holds the look there, as a node that is short of CPU does.
+    const std::string held = "/job_1/step_0/user/memory.events.local";
+    step.tree.remove(held);
+    REQUIRE(::mkfifo((step.tree.root() + held).c_str(), 0600) == 0);
+    step.kill();
+    const Descriptor opens(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+    {
+        const auto pipe = Descriptor::open(step.tree.root() + held, O_WRONLY);
+        step.tree.remove(held);
+        step.tree.write("/job_1/memory.current", "104857600\n");
+        REQUIRE(::inotify_add_watch(opens.number(), (step.tree.root() + "/job_1/memory.events.local").c_str(),
+                                    IN_OPEN) >= 0);
+        REQUIRE(::write(pipe->number(), "oom 0\n", 6) == 6);
+    }
+    pollfd opened = {opens.number(), POLLIN, 0};
+    CHECK(::poll(&opened, 1, 100) == 0);
+
+    SECTION("it goes on when the room is back") {
+        step.tree.write("/job_1/memory.current", "000000001\n");
+    }
+    SECTION("or when the step ends") {
+        step.end();
+    }
+    SECTION("or when the cgroup stays full") {}
+    step.wait_until_told("hint:");
+    CHECK(::poll(&opened, 1, 0) == 1);
+    CHECK(contains(step.slurm->told(), "task 11 of step 1.0"));
 }

@@ -31,4 +31,14 @@ Headroom HeadroomReader::read() const {
     return headroom;
 }
 
+bool HeadroomReader::has(Bytes room) const {
+    HeldFile::Buffer buffer;
+    const auto is_near_limit = [&](const Files& files) {
+        const auto limit = parse_cgroup_size(files.limit.read(buffer));
+        const auto usage = parse_cgroup_size(files.usage.read(buffer));
+        return limit && usage && *limit - *usage < room;
+    };
+    return std::none_of(limits_.begin(), limits_.end(), is_near_limit) || read().free >= room;
+}
+
 } // namespace oomwhy

@@ -22,6 +22,8 @@ public:
 
     // Limits that cannot be read are left out.
     Headroom read() const;
+    // Whether `read` would find this much free. It is quicker, unless file cache decides.
+    bool has(Bytes room) const;
 
 private:
     struct Files {

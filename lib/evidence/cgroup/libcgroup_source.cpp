@@ -43,7 +43,8 @@ class LibcgroupSource : public CgroupSource {
 public:
     using CgroupSource::CgroupSource;
 
-    Reading<std::string> read(const std::string& cgroup, std::string_view file) const override {
+private:
+    Reading<std::string> open_and_read(const std::string& cgroup, std::string_view file) const override {
         const Libcgroup& library = libcgroup();
         std::string name(file); // Not const in 0.41.
         std::string text;
