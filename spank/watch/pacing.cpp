@@ -180,7 +180,9 @@ std::optional<Action> Pacing::when_there_is_room(Action action, std::optional<Ti
                                                  const Conditions& conditions) {
     const bool is_full = !has_room(conditions.headroom) && !(works_in_reserve_ && action == Action::print_report);
     // An action that was put off meanwhile waits anew: the cgroup has not been seen to stay full.
-    if (!waiting_for_room_since_ || due > next_room_check_) waiting_for_room_since_ = now;
+    // Time that the watcher overslept does not count, since the job had no CPU then either.
+    const bool is_new_wait = !waiting_for_room_since_ || due > next_room_check_;
+    waiting_for_room_since_ = is_new_wait ? now : *waiting_for_room_since_ + std::max(now - next_room_check_, Time());
     if ((is_full || conditions.kill_is_under_way) && now < *waiting_for_room_since_ + longest_room_wait) {
         due = next_room_check_ = now + room_check;
         return std::nullopt;

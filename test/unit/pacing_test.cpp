@@ -294,3 +294,15 @@ TEST_CASE("a look that a kill has put off waits for room anew") {
     CHECK(trace.times_of(Action::look).size() == 2);
     CHECK(trace.times_of(Action::look).back() > scenario.kills.back());
 }
+
+TEST_CASE("time without a CPU is no sign that the cgroup stays full") {
+    Pacing pacing({}, 0ms);
+    pacing.on(Pacing::News::kill_here, 0ms);
+    const Time overslept = GENERATE(0ms, 40ms);
+    Time now = 0ms;
+    while (!pacing.next(now, {{mib(1)}})) {
+        now = pacing.wake_at().value_or(1h) + overslept;
+        REQUIRE(now < 1min);
+    }
+    CHECK(now == (overslept == 0ms ? 1s : 5s));
+}
