@@ -179,9 +179,9 @@ def test_many_tasks(site):
     assert "incomplete" not in job.report
 
 
-@pytest.mark.config(nodes=12)
+@pytest.mark.config(nodes=12, slurm={"JobAcctGatherFrequency": "0"})  # Slurm's sample could meet a kill.
 @pytest.mark.parametrize("script", ["exec hog 80", "hog 80; hog 80; hog 80; exec hog 80"], ids=["once", "growing"])
-@pytest.mark.victims("hog", "sh")  # On Linux 7.2, Slurm's own threads can cost a storm its shell.
+@pytest.mark.victims("hog", "sh", "slurmstepd")  # The test tells the plugin's victims from Slurm's own.
 def test_wide(site, script):
     site.afterwards("sleep 5")
     site.root("sdiag -r")
@@ -189,7 +189,12 @@ def test_wide(site, script):
     # Without the shell's "Killed", which slurmstepd would pass on while the next program fills the limit.
     job = site.srun(f"-N12 --mem=40M sh -c '{together}; exec 2>/dev/null; {script}'")
     lookups, updates = site.rpc_counts()
-    assert not re.search(r"oomwhy\S* invoked oom-killer / Killed process \d+ \((?!hog)", oom_summary(site.kernel_log))
+    ooms = oom_summary(site.kernel_log)
+    assert not re.search(r"oomwhy\S* invoked oom-killer / Killed process \d+ \((?!hog)", ooms)
+    if "slurmstepd" in site.victims:
+        assert site.platform.slurm == "26.05"
+        assert re.search(r"worker\S* invoked oom-killer / Killed process \d+ \(slurmstepd", ooms)
+        pytest.skip("a thread of Slurm's own got slurmstepd killed, as on Linux 7.2 it can without the plugin")
     assert sorted(re.findall(r"out of memory on (\w+):", job.report)) == sorted(f"n{n}" for n in range(1, 13))
     assert 1 <= job.report.count("hint:") <= 6
     assert job.comment.count("[oomwhy") == 1
