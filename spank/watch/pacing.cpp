@@ -72,7 +72,7 @@ void Pacing::on(News news, Time now) {
     case News::controller_answered:
         call_ = Call::answered;
         call_due_ = now;
-        if (report_due_ && !wants_call_) report_due_ = now;
+        if (!wants_call_) hasten_report(now);
         break;
     case News::controller_done:
         call_ = Call::idle;
@@ -99,7 +99,7 @@ void Pacing::on_kill_here(Time now) {
     if (last_kill_ && (is_late_look_ || now < *last_kill_ + storm_gap)) {
         is_late_look_ = true;
         look_due_ = std::min(now + storm_gap, *last_kill_ + longest_storm_wait);
-        if (report_due_) report_due_ = now; // There will be no call to wait for.
+        hasten_report(now); // There will be no call to wait for.
     } else if (!look_due_) {
         look_due_ = now;
     }
@@ -107,6 +107,11 @@ void Pacing::on_kill_here(Time now) {
 
 void Pacing::on_look_delay(Time delay) {
     growth_watch_ = std::clamp(looks_in_program_start * delay, growth_watch_, longest_growth_watch);
+}
+
+// Never later than it was, which would begin its wait for room anew.
+void Pacing::hasten_report(Time now) {
+    if (report_due_) report_due_ = std::min(*report_due_, now);
 }
 
 void Pacing::want_call(Time now) {
@@ -161,7 +166,7 @@ std::optional<Action> Pacing::choose(Time now, const Conditions& conditions) {
     if (const auto action = next_of_ending(now, conditions)) return action;
     if (const auto action = next_look(now, conditions)) return action;
     // In a full cgroup the report goes first: the call may be the end of slurmstepd.
-    if (report_due_ && is_due(call_due_, now) && headroom.free < safe_room && !can_reclaim_) report_due_ = now;
+    if (is_due(call_due_, now) && headroom.free < safe_room && !can_reclaim_) hasten_report(now);
     if (!is_due(report_due_, now) || call_ == Call::answered) {
         if (const auto action = next_call(now, headroom)) return action;
     }
@@ -240,7 +245,7 @@ std::optional<Action> Pacing::next_call(Time now, const Headroom& headroom) {
         call_delay_ = std::min(2 * call_delay_, longest_call_delay);
         has_had_turn_ = false;
         watching_since_.reset();
-        if (report_due_) report_due_ = now;
+        hasten_report(now);
         return std::nullopt;
     case Room::yes: break;
     }

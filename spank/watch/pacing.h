@@ -100,6 +100,7 @@ private:
     enum class Room { yes, not_yet, no };
 
     void on_kill_here(Time now);
+    void hasten_report(Time now);
     void want_call(Time now);
     bool has_room(const Headroom& headroom) const { return reserve_is_released_ || headroom.free >= safe_room; }
     std::optional<Action> choose(Time now, const Conditions& conditions);

@@ -306,3 +306,15 @@ TEST_CASE("time without a CPU is no sign that the cgroup stays full") {
     }
     CHECK(now == (overslept == 0ms ? 1s : 5s));
 }
+
+TEST_CASE("a report goes out of a cgroup that filled after the look, however the watcher oversleeps") {
+    Pacing pacing({}, 0ms);
+    pacing.on(Pacing::News::kill_here, 0ms);
+    REQUIRE(pacing.next(0ms, {{mib(30)}}) == Action::look);
+    pacing.on(Pacing::News::kill_found, 0ms);
+    pacing.on(Pacing::News::report_needs_controller, 0ms);
+    for (Time now = 0ms; pacing.next(now, {{Bytes()}}) != Action::print_report;) {
+        now = pacing.wake_at().value_or(1h) + 1ms;
+        REQUIRE(now < 2s);
+    }
+}
