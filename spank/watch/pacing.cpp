@@ -29,6 +29,12 @@ bool take_if_due(std::optional<Time>& due, Time now) {
 
 } // namespace
 
+bool Pacing::RoomWait::take_pause() {
+    if (paused_ >= longest_room_wait) return false;
+    paused_ += room_check;
+    return true;
+}
+
 Pacing::Pacing(Setup setup, Time now) : setup_(setup) {
     if (setup.keeps_history) history_due_ = now + first_sample;
 }
@@ -65,7 +71,7 @@ void Pacing::on(News news, Time now) {
     case News::stall_found: has_found_stall_ = can_reclaim_ = works_in_reserve_ = true; break;
     case News::report_ready: report_due_ = report_due_.value_or(now); break;
     case News::report_needs_controller:
-        report_due_ = now + longest_report_wait;
+        put_off_report(now + longest_report_wait);
         want_call(now);
         break;
     case News::needs_controller: want_call(now); break;
@@ -99,6 +105,8 @@ void Pacing::on_kill_here(Time now) {
     if (last_kill_ && (is_late_look_ || now < *last_kill_ + storm_gap)) {
         is_late_look_ = true;
         look_due_ = std::min(now + storm_gap, *last_kill_ + longest_storm_wait);
+        // The cgroup has not been seen to stay full until then.
+        if (*look_due_ > now) look_wait_ = {};
         hasten_report(now); // There will be no call to wait for.
     } else if (!look_due_) {
         look_due_ = now;
@@ -109,9 +117,13 @@ void Pacing::on_look_delay(Time delay) {
     growth_watch_ = std::clamp(looks_in_program_start * delay, growth_watch_, longest_growth_watch);
 }
 
-// Never later than it was, which would begin its wait for room anew.
-void Pacing::hasten_report(Time now) {
-    if (report_due_) report_due_ = std::min(*report_due_, now);
+void Pacing::hasten_report(Time latest) {
+    if (report_due_) report_due_ = std::min(*report_due_, latest);
+}
+
+void Pacing::put_off_report(Time due) {
+    report_due_ = due;
+    report_wait_ = {};
 }
 
 void Pacing::want_call(Time now) {
@@ -140,19 +152,18 @@ std::optional<Action> Pacing::next(Time now, const Conditions& conditions) {
     const auto action = choose(now, conditions);
     const bool opens_files =
         action == Action::look || action == Action::sample_for_stall || action == Action::sample_memory_and_processes;
-    action_keeps_to_room_ = opens_files && conditions.headroom.free >= safe_room;
-    pause_so_far_ = {};
+    under_way_.keeps_to_room = opens_files && conditions.headroom.free >= safe_room;
     return action;
 }
 
 std::optional<Time> Pacing::pause_in_action(bool has_room_to_go_on) {
-    if (pause_so_far_ >= longest_room_wait && !has_room_to_go_on) action_keeps_to_room_ = false; // It has stayed full.
-    if (has_room_to_go_on || !action_keeps_to_room_) {
-        pause_so_far_ = {};
+    if (has_room_to_go_on) {
+        under_way_.wait = {};
         return std::nullopt;
     }
-    action_has_paused_ = true;
-    pause_so_far_ += room_check;
+    under_way_.keeps_to_room = under_way_.keeps_to_room && under_way_.wait.take_pause();
+    if (!under_way_.keeps_to_room) return std::nullopt;
+    under_way_.has_paused = true;
     return room_check;
 }
 
@@ -171,7 +182,7 @@ std::optional<Action> Pacing::choose(Time now, const Conditions& conditions) {
         if (const auto action = next_call(now, headroom)) return action;
     }
     if (is_due(report_due_, now)) {
-        const auto action = when_there_is_room(Action::print_report, report_due_, now, {headroom});
+        const auto action = when_there_is_room(Action::print_report, report_due_, report_wait_, now, {headroom});
         if (report_due_ && is_due(call_due_, now)) call_due_ = report_due_;
         if (action) return action;
     }
@@ -181,25 +192,21 @@ std::optional<Action> Pacing::choose(Time now, const Conditions& conditions) {
 }
 
 // Waits for a victim's memory to come back. Where it does not, half of the reserve has to do.
-std::optional<Action> Pacing::when_there_is_room(Action action, std::optional<Time>& due, Time now,
+std::optional<Action> Pacing::when_there_is_room(Action action, std::optional<Time>& due, RoomWait& wait, Time now,
                                                  const Conditions& conditions) {
     const bool is_full = !has_room(conditions.headroom) && !(works_in_reserve_ && action == Action::print_report);
-    // An action that was put off meanwhile waits anew: the cgroup has not been seen to stay full.
-    // Time that the watcher overslept does not count, since the job had no CPU then either.
-    const bool is_new_wait = !waiting_for_room_since_ || due > next_room_check_;
-    waiting_for_room_since_ = is_new_wait ? now : *waiting_for_room_since_ + std::max(now - next_room_check_, Time());
-    if ((is_full || conditions.kill_is_under_way) && now < *waiting_for_room_since_ + longest_room_wait) {
-        due = next_room_check_ = now + room_check;
+    if ((is_full || conditions.kill_is_under_way) && wait.take_pause()) {
+        due = now + room_check;
         return std::nullopt;
     }
     works_in_reserve_ = works_in_reserve_ || is_full;
     if (is_full && !std::exchange(half_is_released_, true)) {
-        due = next_room_check_ = now + reserve_watch;
+        due = now + reserve_watch;
         return Action::release_half_reserve;
     }
     // Before the look, whose first page makes the kernel set the rest of that room aside, so that it seems taken.
     if (action == Action::look) may_call_in_reserve_ = is_full && conditions.headroom.free >= least_room;
-    waiting_for_room_since_.reset();
+    wait = {};
     due.reset();
     return action;
 }
@@ -211,7 +218,7 @@ std::optional<Action> Pacing::next_look(Time now, const Conditions& conditions) 
         look_due_ = now;
     }
     if (!is_due(look_due_, now)) return std::nullopt;
-    const auto action = when_there_is_room(Action::look, look_due_, now, conditions);
+    const auto action = when_there_is_room(Action::look, look_due_, look_wait_, now, conditions);
     if (action == Action::look) {
         look_was_late_ = std::exchange(is_late_look_, false);
         watching_since_ = now;
@@ -254,7 +261,7 @@ std::optional<Action> Pacing::next_call(Time now, const Headroom& headroom) {
         has_had_turn_ = true;
         may_call_in_reserve_ = false; // It will be too long ago.
         call_due_ = now + turn();
-        if (report_due_) *report_due_ += turn();
+        if (report_due_) put_off_report(*report_due_ + turn());
         return std::nullopt;
     }
     call_ = Call::asking;
@@ -318,7 +325,7 @@ std::optional<Action> Pacing::next_of_ending(Time now, const Conditions& conditi
         ending_ = Ending::reporting;
         return Action::final_look;
     }
-    if (ending_ == Ending::reporting && report_due_) report_due_ = std::min(*report_due_, ended_at_ + last_call);
+    if (ending_ == Ending::reporting) hasten_report(ended_at_ + last_call);
     if (ending_ == Ending::reporting && !report_due_) {
         ending_ = Ending::closed;
         return Action::close;

@@ -79,11 +79,11 @@ public:
     std::optional<Action> next(Time now, const Conditions& conditions);
 
     // An action that began with room asks again before each file that it opens, until `action_is_done`.
-    bool action_keeps_to_room() const { return action_keeps_to_room_; }
+    bool action_keeps_to_room() const { return under_way_.keeps_to_room; }
     // How long to sleep before asking once more. Nothing means that it goes on.
     std::optional<Time> pause_in_action(bool has_room_to_go_on);
-    bool action_has_paused() const { return action_has_paused_; }
-    void action_is_done() { action_keeps_to_room_ = action_has_paused_ = false; }
+    bool action_has_paused() const { return under_way_.has_paused; }
+    void action_is_done() { under_way_ = {}; }
 
     // How many records of the kernel log may be read now. None while it is left alone.
     std::size_t log_allowance(Time now) const;
@@ -99,12 +99,29 @@ private:
     enum class Call { idle, asking, answered, updating };
     enum class Room { yes, not_yet, no };
 
+    // It counts its pauses and not the clock: while the watcher oversleeps, the job has no CPU either.
+    class RoomWait {
+    public:
+        // False once the cgroup has stayed full for too long.
+        bool take_pause();
+
+    private:
+        Time paused_{};
+    };
+
+    struct ActionUnderWay {
+        bool keeps_to_room = false;
+        bool has_paused = false;
+        RoomWait wait;
+    };
+
     void on_kill_here(Time now);
-    void hasten_report(Time now);
+    void hasten_report(Time latest);
+    void put_off_report(Time due);
     void want_call(Time now);
     bool has_room(const Headroom& headroom) const { return reserve_is_released_ || headroom.free >= safe_room; }
     std::optional<Action> choose(Time now, const Conditions& conditions);
-    std::optional<Action> when_there_is_room(Action action, std::optional<Time>& due, Time now,
+    std::optional<Action> when_there_is_room(Action action, std::optional<Time>& due, RoomWait& wait, Time now,
                                              const Conditions& conditions);
     std::optional<Action> next_look(Time now, const Conditions& conditions);
     std::optional<Action> next_call(Time now, const Headroom& headroom);
@@ -118,11 +135,8 @@ private:
     bool half_is_released_ = false;
     bool works_in_reserve_ = false; // The cgroup has stayed full.
     bool may_call_in_reserve_ = false;
-    std::optional<Time> waiting_for_room_since_;
-    Time next_room_check_{};
-    bool action_keeps_to_room_ = false;
-    bool action_has_paused_ = false;
-    Time pause_so_far_{};
+    RoomWait look_wait_, report_wait_;
+    ActionUnderWay under_way_;
 
     std::optional<Time> look_due_, second_look_due_, report_due_;
     Time second_look_wanted_since_{};

@@ -14,18 +14,24 @@ HeadroomReader::HeadroomReader(const CgroupSource& source, const StepCgroups& cg
     if (source.version() == CgroupVersion::v2) population_ = HeldFile(source.path_of(cgroups.tasks, "cgroup.events"));
 }
 
+Headroom HeadroomReader::Files::read(HeldFile::Buffer& buffer, Bytes enough) const {
+    const auto most = parse_cgroup_size(limit.read(buffer));
+    const auto charged = parse_cgroup_size(usage.read(buffer));
+    if (!most || !charged) return {};
+    if (!enough.is_unlimited() && *most - *charged >= enough) return {*most - *charged};
+    const auto kinds = parse_memory_stat(stat.read(buffer));
+    const auto used = kinds ? kinds->less_cache(*charged) : std::nullopt;
+    const Bytes taken = used && kinds->unwritten ? std::min(*charged, *used + *kinds->unwritten) : *charged;
+    return {*most - taken, used};
+}
+
 Headroom HeadroomReader::read() const {
     Headroom headroom;
     HeldFile::Buffer buffer;
     for (const Files& files : limits_) {
-        const auto limit = parse_cgroup_size(files.limit.read(buffer));
-        const auto usage = parse_cgroup_size(files.usage.read(buffer));
-        if (!limit || !usage) continue;
-        const auto stat = parse_memory_stat(files.stat.read(buffer));
-        const auto used = stat ? stat->less_cache(*usage) : std::nullopt;
-        const Bytes taken = used && stat->unwritten ? std::min(*usage, *used + *stat->unwritten) : *usage;
-        headroom.free = std::min(headroom.free, *limit - taken);
-        if (&files == limits_.data()) headroom.used = used;
+        const Headroom level = files.read(buffer);
+        headroom.free = std::min(headroom.free, level.free);
+        if (&files == limits_.data()) headroom.used = level.used;
     }
     headroom.tasks_are_gone = parse_cgroup_counter(population_.read(buffer), "populated") == 0U;
     return headroom;
@@ -33,12 +39,8 @@ Headroom HeadroomReader::read() const {
 
 bool HeadroomReader::has(Bytes room) const {
     HeldFile::Buffer buffer;
-    const auto is_near_limit = [&](const Files& files) {
-        const auto limit = parse_cgroup_size(files.limit.read(buffer));
-        const auto usage = parse_cgroup_size(files.usage.read(buffer));
-        return limit && usage && *limit - *usage < room;
-    };
-    return std::none_of(limits_.begin(), limits_.end(), is_near_limit) || read().free >= room;
+    return std::all_of(limits_.begin(), limits_.end(),
+                       [&](const Files& files) { return files.read(buffer, room).free >= room; });
 }
 
 } // namespace oomwhy

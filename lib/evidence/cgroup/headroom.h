@@ -27,6 +27,9 @@ public:
 
 private:
     struct Files {
+        // The room under this one limit. File cache is looked for only if less than `enough` is unused.
+        Headroom read(HeldFile::Buffer& buffer, Bytes enough = Bytes::unlimited()) const;
+
         HeldFile limit, usage, stat;
     };
 
