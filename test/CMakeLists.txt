@@ -30,6 +30,9 @@ add_executable(watcher_tests unit/watcher_test.cpp)
 target_link_libraries(watcher_tests PRIVATE oomwhy_test_support oomwhy_watcher)
 add_test(NAME watcher COMMAND watcher_tests)
 
+add_executable(sample_bench EXCLUDE_FROM_ALL bench/sample_bench.cpp)
+target_link_libraries(sample_bench PRIVATE oomwhy_watcher)
+
 # Optimising the tests themselves only slows the build.
 foreach(target oomwhy_test_support unit_tests watcher_tests)
     target_compile_options(${target} PRIVATE -O0)

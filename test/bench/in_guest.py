@@ -110,9 +110,7 @@ def sampling() -> None:
             after = scheduled(stepd)
         return (after[0] - before[0]) / (after[1] - before[1]) / 1e6
     few, many = milliseconds(2), milliseconds(1000)
-    # After ten minutes there is one in 30 s. On hardware it takes a small part of the emulator's time.
     row("CPU for one sample, with 2 and 1,000 processes", "", f"{few:.1f} and {many:.1f} ms", "10 x", many <= 10 * few)
-    row("the first of those, once in 30 s", "", f"{few / 300:.4f}% of a core", "0.01%", few / 300 < 0.01)
 
 
 def noise() -> None:

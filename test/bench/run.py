@@ -12,8 +12,24 @@ from harness import build
 from harness.cluster import Cluster
 from harness.platforms import DEFAULT, PLATFORMS
 
-USUAL = ["launch", "rpcs", "idle", "sampling", "streaming", "noise", "memory", "latency", "hooks", "library", "native"]
+USUAL = ["launch", "rpcs", "idle", "sampling", "streaming", "noise", "memory", "latency", "hooks", "library", "native",
+         "aged"]
 HERE = Path(__file__).parent
+CGROUPS = Path("/sys/fs/cgroup")
+
+
+def aged(cluster: Cluster) -> str:
+    """What sampling costs after ten minutes. An emulator's figure is several times too high, and unsteady."""
+    seconds = 150
+    work = build.in_chroot("Sampling for twelve minutes outside the guest", cluster.image, "aged", f"""
+        cmake -S /usr/src -B project {build.AS_ONE_UNIT}
+        cmake --build project -j $(nproc) --target sample_bench
+        rm -rf step; mkdir step; cd step
+        ../project/test/sample_bench 1000 600 {seconds} >../figures""", mounts={CGROUPS: CGROUPS})
+    nanoseconds, wake_ups = map(int, (work / "figures").read_text().split())
+    percent = nanoseconds / seconds / 1e7
+    return (f"| CPU for sampling after ten minutes, with 1,000 processes | | {percent:.4f}% of a core, "
+            f"{wake_ups} wake-ups in {seconds} s | 0.01% | {'met' if wake_ups and percent < 0.01 else 'MISSED'} |\n")
 
 
 def cost(cluster: Cluster, names: list[str]) -> Iterator[str]:
@@ -24,6 +40,8 @@ def cost(cluster: Cluster, names: list[str]) -> Iterator[str]:
                 work = build.in_chroot("Measuring outside the guest", cluster.image, "build",
                                        "python3 /usr/src/test/bench/native.py /mnt/stage/usr")
                 yield (work / "log").read_text()
+            elif name == "aged":
+                yield aged(cluster)
             else:
                 # Slurm's own accounting reads every task at each one's exit, which takes minutes with 200.
                 cluster.configure({"JobAcctGatherType": None} if name in ("hooks", "sampling") else {})

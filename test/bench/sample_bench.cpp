@@ -1,0 +1,123 @@
+// sample_bench PROCESSES AGE SECONDS: the plugin's watcher on the processor itself, where there is no Slurm. Once it is
+// AGE seconds old, it prints its nanoseconds of CPU and its wake-ups in the next SECONDS.
+// The step is a tree in the current directory. The files that a sample reads are links to those of this process's own
+// cgroup, so the kernel does its real work, and no cgroup is changed.
+#include "base/file.h"
+#include "evidence/cgroup/memory.h"
+#include "watch/watcher.h"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <iostream>
+#include <thread>
+
+using namespace oomwhy;
+namespace fs = std::filesystem;
+
+namespace {
+
+constexpr Bytes limit = Bytes::gib(4096); // The real usage must never come near it.
+
+[[noreturn]] void fail(const std::string& what) {
+    std::cerr << "sample_bench: " << what << "\n";
+    std::_Exit(1);
+}
+
+// A healthy step has nothing to say or to ask.
+class UnusedSlurm : public Slurm {
+public:
+    void tell_user(const std::string& text) override { fail(text); }
+    void log(const std::string& text) override { fail(text); }
+    int user_descriptor() override { return STDERR_FILENO; }
+    Reading<JobRecord> load_job() override { fail("an RPC"); }
+    Reading<SiteLimits> load_site_limits(const JobRecord& /*job*/, const LimitsQuery& /*query*/) override {
+        fail("an RPC");
+    }
+    std::optional<Failure> set_comment(const std::string& /*text*/) override { fail("an RPC"); }
+    std::optional<Failure> check_change(const JobRecord& /*job*/, const RetryPlan& /*plan*/) override {
+        fail("an RPC");
+    }
+    std::optional<Failure> requeue() override { fail("an RPC"); }
+    std::optional<Failure> change_job(const JobRecord& /*job*/, const RetryPlan& /*plan*/) override { fail("an RPC"); }
+};
+
+// Returns the task's /proc/PID/cgroup.
+std::string make_step(const fs::path& root) {
+    const auto member = membership_in(read_file("/proc/self/cgroup"));
+    if (!member) fail(member.failure().text());
+    const auto mount = mount_in(read_file("/proc/self/mountinfo"), *member);
+    if (!mount) fail(mount.failure().text());
+    const CgroupSource own(member->version, *mount);
+    if (const auto stat = own.read(member->path, "memory.stat"); !stat) fail(stat.failure().text());
+
+    const MemoryFileNames& files = memory_files(member->version);
+    for (const char* cgroup : {"job_1", "job_1/step_0", "job_1/step_0/user"}) {
+        fs::create_directories(root / cgroup);
+        for (const std::string_view file :
+             {std::string_view(files.usage), {"memory.stat"}, {"cgroup.procs"}, {"cgroup.events"}})
+            fs::create_symlink(own.path_of(member->path, file), root / cgroup / file);
+        std::ofstream(root / cgroup / files.limit) << limit.count() << "\n";
+    }
+    const bool is_v2 = member->version == CgroupVersion::v2;
+    std::ofstream(root / "mountinfo") << "1 2 0:3 / " << root.string()
+                                      << (is_v2 ? " rw - cgroup2 none rw\n" : " rw - cgroup none rw,memory\n");
+    std::string membership = std::string(is_v2 ? "0::" : "1:memory:") + "/job_1/step_0/user\n";
+    std::ofstream(root / "cgroup") << membership;
+    return membership;
+}
+
+// Each is large enough to be worth following.
+void start_processes(int count) {
+    const std::string memory(Bytes::mib(20).count(), 'x');
+    for (int started = 0; started < count; ++started) {
+        const pid_t pid = ::fork();
+        if (pid < 0) fail("cannot fork");
+        if (pid > 0) continue;
+        ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+        ::pause();
+        std::_Exit(memory.back());
+    }
+}
+
+struct Cost {
+    std::chrono::nanoseconds cpu;
+    long wake_ups;
+};
+
+Cost cost_so_far() {
+    timespec cpu{};
+    rusage usage{};
+    ::clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu);
+    ::getrusage(RUSAGE_SELF, &usage);
+    return {std::chrono::seconds(cpu.tv_sec) + std::chrono::nanoseconds(cpu.tv_nsec), usage.ru_nvcsw};
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    if (argc != 4) fail("it takes PROCESSES AGE SECONDS");
+    const fs::path root = fs::current_path();
+    const std::string membership = make_step(root);
+    start_processes(std::stoi(argv[1]));
+
+    Step step;
+    step.where = {"n1", 1, "0", {}, {}, ::getuid()};
+    step.task_count = 1;
+    step.allocation.release = {24, 11};
+    step.allocation.job = step.allocation.step = limit;
+    Watcher watcher(step, std::make_shared<UnusedSlurm>(),
+                    {Failure{"/dev/kmsg", "not opened"}, root / "mountinfo", root / "cgroup"});
+    watcher.task_started({0, 0, ::getpid(), membership});
+    std::this_thread::sleep_for(std::chrono::seconds(std::stoi(argv[2])));
+    const Cost before = cost_so_far();
+    std::this_thread::sleep_for(std::chrono::seconds(std::stoi(argv[3])));
+    const Cost after = cost_so_far();
+    // One of the wake-ups is this thread's.
+    std::cout << (after.cpu - before.cpu).count() << " " << after.wake_ups - before.wake_ups - 1 << std::endl;
+    std::_Exit(0);
+}
