@@ -81,9 +81,14 @@ class Job:
         return fields_of(self.comment)
 
     @property
+    def advice(self):
+        """The report, or the line that corrects its hint where the controller was too slow for it."""
+        return next((line for line in self.lines if "does not allow the hint" in line), self.report)
+
+    @property
     def hinted(self):
         """The request that the report advises, as ("mem", 150) for --mem=150M."""
-        option, count, unit = re.search(r"hint: .*try (?:srun )?--([a-z-]+)=(\d+)([MG])", self.report).groups()
+        option, count, unit = re.search(r"hint[: ].*try (?:srun )?--([a-z-]+)=(\d+)([MG])", self.advice).groups()
         return option, int(count) * (1024 if unit == "G" else 1)
 
     def wait_for_output(self, text, seconds=60):

@@ -2,7 +2,7 @@
 import re
 
 import pytest
-from jobs import GATE
+from jobs import GATE, wait_for
 
 pytestmark = pytest.mark.only(lambda platform: platform.name in ("24.11-v2", "22.05-v1"),
                               "advice differs only by cgroup version; test_retry.py has each release's ceilings")
@@ -94,7 +94,23 @@ def test_ceiling(site):
     assert (job.hinted, job.record["ceiling"], job.record["try"]) == (("mem", 120), "120M", "120M")
     at_ceiling = site.srun("--mem=120M hog 200")
     at_ceiling.assert_explained("job-limit", "use more nodes")
-    assert "try" not in at_ceiling.record and "--mem" not in at_ceiling.report
+    assert "try" not in at_ceiling.record and "--mem" not in at_ceiling.advice
+
+
+@pytest.mark.config(slurm={"MaxMemPerNode": "120"})
+def test_ceiling_that_comes_after_the_report(site):
+    job = site.sbatch("--mem=100M", f"{GATE}; hog 200; sleep 999")
+    site.at_gate()
+    assert job.id
+    site.root("systemctl kill -s STOP ctld")
+    try:
+        site.open_gate()
+        assert job.wait_for_output("hint:").hinted[1] > 120
+    finally:
+        site.root("systemctl kill -s CONT ctld")
+    assert job.wait_for_output("the site does not allow the hint").hinted == ("mem", 120)
+    wait_for("the comment", lambda: job.live_comment)
+    assert job.cancel().record["try"] == "120M"
 
 
 @pytest.mark.config(slurm={"MaxMemPerCPU": "120"})
