@@ -193,7 +193,8 @@ def test_stall_when_throttled_but_not_when_streaming(site):
 def start_thrashing(site):
     makefile = "all: 1.o 2.o 3.o 4.o 5.o 6.o 7.o 8.o\n%.o:\n\tchurn 16 code\n"
     site.guest.write("/home/demo/Makefile", makefile, user="demo")
-    site.root("head -c 24M /dev/zero >~demo/code; sync; echo 1 >/proc/sys/vm/drop_caches")
+    # Only this file is kept out of the cache. With the plugin's own code gone too, later stalls take a minute more.
+    site.root("dd if=/dev/zero of=/home/demo/code bs=1M count=24 oflag=direct status=none")
     return site.sbatch("--mem=150M", "make -j8")
 
 
