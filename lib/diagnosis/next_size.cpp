@@ -6,6 +6,7 @@ namespace oomwhy {
 namespace {
 
 constexpr double margin_percent = 110;
+constexpr double allocation_margin_percent = 105; // Its size is read, not projected.
 // Evidence is of the next obstacle alone, and there may be more behind it.
 constexpr double least_step_percent = 140;
 constexpr double guess_percent = 216; // Twice, and a small margin.
@@ -57,9 +58,10 @@ Estimate estimate_need(Bytes reached, const FullLimit& limit, const std::optiona
                                          many_are_growing ? reached.percent(early_workers_percent) : least)};
     }
     if (const Bytes rest = still_to_touch(victim, reached); rest > Bytes()) {
-        // A program that allocates this much at once tends to do so again.
-        const bool is_large = rest >= reached.percent(20);
-        return {Basis::allocation, std::max((used + rest).percent(margin_percent), is_large ? guess : least)};
+        // A program that allocates this much at once tends to do so again, and a size between the two seldom cures it.
+        const bool is_large = rest >= reached / 8;
+        const Bytes need = (used + rest).percent(allocation_margin_percent);
+        return {Basis::allocation, std::max(need, is_large ? guess : least)};
     }
     if (limit.trend && limit.trend->shape == Trend::Shape::steady && time_left) {
         const Bytes growth =

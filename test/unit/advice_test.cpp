@@ -81,6 +81,18 @@ TEST_CASE("an allocation is told from address space that is never touched") {
     CHECK(!still_to_touch({{195, 900}, {200, 900}}));
 }
 
+TEST_CASE("an allocation is taken for the last only if little of it is left, or more than a guess would give") {
+    AdviceCase job(1000);
+    const auto next_with_rest = [&job](std::uint64_t rest) {
+        job.kill.victim->still_to_touch = mib(rest);
+        return job.advice().next_size;
+    };
+    CHECK(next_with_rest(100) == mib(1400));
+    CHECK(next_with_rest(160) == mib(2200)); // One of a series, as when pandas joins frames.
+    CHECK(next_with_rest(800) == mib(2200));
+    CHECK(next_with_rest(4000) == mib(5300));
+}
+
 TEST_CASE("workers that have not all grown, and one that is far above the others") {
     AdviceCase pool(150);
     pool.kill.victim = Victim{"a", 1, mib(20), mib(23)};
