@@ -20,8 +20,9 @@ from .platforms import Platform
 KVM_BOOT_SECONDS = 20
 BOOT_SECONDS = 300
 # With norandmaps the emulator can reuse the code that it has translated, which halves the time of a command.
+# With panic=-1 a panic ends QEMU, so nothing waits for a guest that is dead.
 KERNEL_ARGUMENTS = ("root=/dev/vda rw loglevel=1 norandmaps mitigations=off fsck.mode=skip audit=0 apparmor=0 "
-                    "init_on_alloc=0 numa_balancing=disable transparent_hugepage=madvise log_buf_len=4M")
+                    "init_on_alloc=0 numa_balancing=disable transparent_hugepage=madvise log_buf_len=4M panic=-1")
 # The emulator and the console.
 MACHINES = {"amd64": ("qemu-system-x86_64 -cpu Nehalem", "ttyS0"),
             "arm64": ("qemu-system-aarch64 -machine virt -cpu neoverse-n1", "ttyAMA0")}
@@ -63,7 +64,14 @@ class Guest:
             except (host.HarnessError, subprocess.CalledProcessError):
                 host.say(f"KVM does not work here: using software emulation until {kvm_failed} is removed")
                 kvm_failed.touch()
-        self._boot(platform, image, kernel_arguments, gib, "tcg", BOOT_SECONDS)
+        try:
+            self._boot(platform, image, kernel_arguments, gib, "tcg", BOOT_SECONDS)
+        except host.HarnessError:
+            # Before 8.1, QEMU can run a stale translation of code that the other CPU has just patched.
+            if b"int3: 0000" not in (self.directory / "console.log").read_bytes():
+                raise
+            host.say("The emulator ran a breakpoint that the kernel had removed: booting again")
+            self._boot(platform, image, kernel_arguments, gib, "tcg", BOOT_SECONDS)
 
     def _boot(self, platform: Platform, image: Image, kernel_arguments: str, gib: int, accelerator: str,
               seconds: int) -> None:
