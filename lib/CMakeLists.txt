@@ -17,6 +17,8 @@ function(add_layer name)
 endfunction()
 
 add_layer(base fmt::fmt-header-only)
+# Before and since fmt 11, these keep C++'s locales out of the plugin, which they would more than double.
+target_compile_definitions(oomwhy_base PUBLIC "FMT_STATIC_THOUSANDS_SEPARATOR=','" FMT_USE_LOCALE=0)
 add_layer(settings oomwhy_base)
 add_layer(marks oomwhy_base)
 add_layer(cgroup oomwhy_base)

@@ -50,7 +50,7 @@ Reading<std::uint64_t> StepCounters::read_kills() const {
 }
 
 ReachedLimits StepCounters::read_limits() const {
-    leave_job_cgroups(::getpid(), Leave::memory);
+    rescue_slurmstepd(::getpid());
     const auto source = open_with_libcgroup(paths_->version, mount_);
     return {read_limit_counters(*source, paths_->tasks, step_ooms_),
             read_limit_counters(*source, paths_->job, job_ooms_), paths_->version == CgroupVersion::v2};

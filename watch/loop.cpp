@@ -25,7 +25,7 @@ enum Slot { plugin_slot = KillWatch::descriptor_count, controller_slot, output_s
 } // namespace
 
 Loop::Watch::Watch(const Step& step, const TaskStart& first, Sources sources, Time now)
-    : cgroups(first.membership, read_file(sources.mountinfo)), tasks(step.task_count),
+    : cgroups(first.membership, sources.mountinfo), tasks(step.task_count),
       kills(cgroups, tasks, std::move(sources.kernel_log), MarkChannel(std::move(sources.marks))),
       samplers(step, cgroups, tasks, now) {}
 

@@ -13,7 +13,7 @@ public:
     struct Sources {
         Reading<Descriptor> kernel_log;
         Descriptor marks;
-        std::string mountinfo = "/proc/self/mountinfo";
+        Reading<std::string> mountinfo; // Read beforehand, since the tasks wait for the baseline.
     };
 
     Loop(const Step& step, Channel plugin, Controller::Start start_caller, Sources sources);

@@ -37,7 +37,8 @@ int main(int count, char** words) {
         // By its descriptor, so that it is of this release even after an upgrade.
         const auto caller = Descriptor::open(OOMWHY_CALLER_PATH, O_PATH);
         Loop(step, std::move(plugin), [&] { return start_caller(step, caller); },
-             {open_kernel_log(), marks.empty() ? Descriptor() : std::move(marks.front())})
+             {open_kernel_log(), marks.empty() ? Descriptor() : std::move(marks.front()),
+              read_file("/proc/self/mountinfo")})
             .run();
     } catch (const std::exception& error) {
         write_to_slurmd_log(step,

@@ -95,7 +95,7 @@ int main(int argc, char** argv) {
     ends.first.send(PluginMessage(TaskStart{0, 0, ::getpid(), membership}));
     std::thread([&] {
         Loop(step, std::move(ends.second), [] { return Failure{}; },
-             {Failure{"/dev/kmsg", "not opened"}, {}, root / "mountinfo"})
+             {Failure{"/dev/kmsg", "not opened"}, {}, read_file(root / "mountinfo")})
             .run();
     }).detach();
     std::this_thread::sleep_for(std::chrono::seconds(std::stoi(argv[2])));

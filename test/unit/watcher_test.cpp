@@ -116,7 +116,7 @@ struct RunningStep {
             to_watcher = {};
         });
         Loop(step, std::move(ends.second), [this] { return controller.start_caller(); },
-             {log.take_reader(), {}, tree.root() + "/mountinfo"})
+             {log.take_reader(), {}, read_file(tree.root() + "/mountinfo")})
             .run();
         slurmstepd.join();
     }
