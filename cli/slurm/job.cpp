@@ -1,6 +1,7 @@
 #include "slurm/job.h"
 
 #include "base/format.h"
+#include "base/signals.h"
 #include "base/text.h"
 
 #include <algorithm>
@@ -8,8 +9,6 @@
 
 namespace oomwhy {
 namespace {
-
-constexpr int shell_signal_base = 128;
 
 const char* signal_meaning(int number) {
     switch (number) {

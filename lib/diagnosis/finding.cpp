@@ -1,5 +1,6 @@
 #include "diagnosis/finding.h"
 
+#include "base/signals.h"
 #include "diagnosis/audit.h"
 
 #include <sys/wait.h>
@@ -154,8 +155,7 @@ bool failed_by_itself(int wait_status) {
 }
 
 bool had_bus_error(int wait_status) {
-    constexpr int shell_signal_base = 128;
-    return (WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status) - shell_signal_base) == SIGBUS;
+    return ending_signal(wait_status) == SIGBUS;
 }
 
 std::optional<LowUlimit> find_low_ulimit(const std::vector<LowUlimit>& limits, const Reading<Bytes>& allocated) {

@@ -1,6 +1,7 @@
 #include "diagnosis/retry.h"
 
 #include "base/format.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "diagnosis/sizing.h"
 
@@ -90,8 +91,7 @@ std::uint32_t count_other_requeues(const std::vector<AccountedRun>& runs, const 
 }
 
 bool ended_by_outside_signal(int wait_status, int expected) {
-    constexpr int shell_signal_base = 128;
-    const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status) - shell_signal_base;
+    const int signal = ending_signal(wait_status);
     if (signal == expected) return false;
     // A shell's 137 is the usual end after a kill, and a launcher's 143 the end of the ranks that were left.
     if (!WIFSIGNALED(wait_status)) return signal == SIGHUP || signal == SIGINT || signal == SIGQUIT;
