@@ -39,4 +39,11 @@ bool SlurmConfig::stores_comments() const {
     return lists("AccountingStoreFlags", "job_comment") || lists("AccountingStoreJobComment", "yes");
 }
 
+bool SlurmConfig::measures_first_node_only() const {
+    const SlurmRelease slurm = release().value_or(SlurmRelease());
+    const bool is_fixed = slurm.at_least(24, 5) || (slurm.at_least(23, 11) && slurm.patch > 0);
+    return slurm.at_least(22, 5) && !is_fixed && ends_with(value("JobAcctGatherType"), "cgroup") &&
+           contains(value("TaskPlugin"), "cgroup");
+}
+
 } // namespace oomwhy

@@ -90,7 +90,22 @@ def test_a_nearly_full_job_gets_no_step(site):
         assert job.cancel().comment == "" and watching_steps(site, job) == []
 
 
-@pytest.mark.only(lambda platform: platform.name != "22.05-v1", "its sstat gives no memory for the second node's task")
+@pytest.mark.only(lambda platform: platform.slurm == "22.05", "the other releases measure every node")
+@pytest.mark.config(slurm={"JobAcctGatherFrequency": "1"})
+def test_second_node_that_slurm_does_not_measure(site):
+    job = site.sbatch("-N2 -n2 --mem=400M", "srun sh -c 'hog $((10 + 190 * SLURM_NODEID)) 600 & sleep 22; wait'")
+    wait_for("both tasks", lambda: site.guest.run("pgrep -cx hog").stdout == "2\n")
+    assert "measures only the first node" in oomwhy(site, job.id)
+    uses = {use["nodes"]: use["used_bytes"] for use in looks(site, f"{job.id} --step always --count 3")[-1]["uses"]}
+    assert 200 <= uses["n2"] / MIB < 230
+    site.root("pkill -x hog")
+    assert job.state == "COMPLETED"
+    assert int(site.root(f"sacct -nP --noconvert -j {job.id}.0 -o maxrss")) < 50 * MIB
+    size = site.user(f"oomwhy size {job.id}")
+    assert size.stdout == "400M\n" and "did not measure" in size.stderr
+
+
+@pytest.mark.only(lambda platform: platform.slurm != "22.05", "its sstat gives no memory for the second node's task")
 def test_two_nodes_from_pending_to_the_end(site):
     # It has no CPU to spare, so its second step starts only if the watching takes none.
     job = site.sbatch("-H -N2 -n2 --mem=400M", "srun sh -c 'hog $((42 + 60 * SLURM_NODEID)) 600; true'; srun true")

@@ -161,6 +161,10 @@ TEST_CASE("steps are added up by node where sstat allows that") {
     const auto spanning = uses_of({step_using("batch", "n1", 5), step_using("0", "n[1-2]", 30, 3)}, limits);
     CHECK(use_phrase(spanning.at(0)) == "uses 95 MiB of its 300 MiB on n[1-2] together");
     CHECK(use_phrase(spanning.at(1)) == "has a task that reached 30 MiB on n2, where the job has 100 MiB");
+    RunLimits partly_measured = limits;
+    partly_measured.has_unmeasured_nodes = true;
+    CHECK(uses_of({step_using("batch", "n1", 5), step_using("0", "n[1-2]", 30, 3)}, partly_measured).empty());
+    CHECK(uses_of({step_using("extern", "n[1-2]", 1), step_using("0", "n2", 30)}, partly_measured).size() == 1);
 }
 
 TEST_CASE("what sstat counts, by release and settings") {

@@ -168,7 +168,31 @@ TEST_CASE("a job on several nodes is sized for the fullest that it can have had"
     CHECK(size_of_jobs({job}, {slurms_samples, MemoryOption{"mem", Bytes::gib(6)}}) == "6G");
     CHECK(size_of_jobs({job}, {kernels_peak}, "mem-per-cpu") == "1600M");
     job.last.steps[0].max_rss = mib(300); // The script may be on the node with one CPU.
-    CHECK(most_used_by_share(job.last, 6) == mib(1300));
+    CHECK(most_used_by_share(job.last, 6, kernels_peak) == mib(1300));
+}
+
+TEST_CASE("a MaxRSS that leaves out all nodes but the first does not lower a request") {
+    const auto measurement = [](const std::string& version, const std::string& tasks = "task/cgroup,task/affinity") {
+        return Measurements(SlurmConfig("JobAcctGatherType = jobacct_gather/cgroup\nJobAcctGatherFrequency = 1\n"
+                                        "SLURM_VERSION = " +
+                                        version + "\nTaskPlugin = " + tasks))
+            .of("main");
+    };
+    const MemoryOption asked = {"mem", Bytes::gib(6)};
+    Job job = ended_job("COMPLETED", "12G", 100, 160, mib(1));
+    job.last.alloc_tres = job.last.requested_tres = "cpu=2,mem=12G,node=2";
+    job.last.steps.push_back({"0", "n[1-2]", 2, 2, mib(100), 100, 160});
+    for (const char* version : {"22.05.8", "23.02.8", "23.11.0"}) {
+        CHECK(size_of_jobs({job}, {measurement(version), asked}) == "6G");
+        CHECK(size_of_jobs({job}, {measurement(version)}, "mem-per-cpu") == "6G");
+        CHECK(uses_of(job, measurement(version)).at(0).basis == UseBasis::unknown);
+    }
+    for (const Measurement& whole : {measurement("21.08.8"), measurement("23.11.1"), measurement("24.05.0"),
+                                     measurement("22.05.8", "task/affinity")}) {
+        CHECK(most_used_on_node(job.last, whole) == mib(101));
+    }
+    job.last.steps.back().name = "extern";
+    CHECK(most_used_on_node(job.last, measurement("22.05.8")) == mib(101));
 }
 
 TEST_CASE("MaxRSS is a peak only where every kernel of the partition has one") {

@@ -49,10 +49,13 @@ RunLimits read_run_limits(const Job& job, const SlurmConfig& config) {
         limits.whole = limit_for(*whole, limits.site);
     if (limits.shares.least) limits.shares.least = limit_for(*limits.shares.least, limits.site);
     for (auto& [node, size] : limits.shares.by_node) size = limit_for(size, limits.site);
+    limits.has_unmeasured_nodes = config.measures_first_node_only() && job.last.allocated("node") > std::uint64_t{1};
     return limits;
 }
 
 std::vector<MemoryUse> uses_of(const std::vector<RunningStep>& steps, const RunLimits& limits) {
+    const auto spans_nodes = [](const RunningStep& step) { return !step.is_on_one_node() && step.name != "extern"; };
+    if (limits.has_unmeasured_nodes && std::any_of(steps.begin(), steps.end(), spans_nodes)) return {};
     std::vector<MemoryUse> uses = uses_of_job(steps, limits);
     for (const RunningStep& step : steps) {
         // Slurm does not say how a step's memory is divided among some of the job's nodes.
@@ -100,7 +103,7 @@ const char* figure_phrase(SstatFigure figure) {
         return "sstat's, without file cache; it leaves out shared memory and files in a tmpfs, which count too";
     case SstatFigure::processes_inflated:
         return "sstat's, without file cache, shared memory or files in a tmpfs; on cgroup v2 this Slurm counts huge "
-               "pages twice, and on v1 it can leave out all of a step's nodes but the first";
+               "pages twice";
     case SstatFigure::with_cache:
         return "sstat's; on cgroup v2 it includes file cache, which the kernel takes back, so the need may be lower";
     case SstatFigure::without_cache: return "sstat's, without file cache";
@@ -110,7 +113,9 @@ const char* figure_phrase(SstatFigure figure) {
     return "sstat's, which may include file cache";
 }
 
-const char* no_use_phrase(SstatFigure figure) {
+const char* no_use_phrase(SstatFigure figure, const RunLimits& limits) {
+    if (limits.has_unmeasured_nodes)
+        return "this Slurm measures only the first node of a step; `oomwhy watch --step always` reads them all";
     return figure == SstatFigure::nothing ? "this cluster does not measure jobs (JobAcctGatherType)"
                                           : "sstat has no figure for any step of it";
 }
@@ -132,8 +137,9 @@ CurrentUse read_current_use(const Job& job) {
         current.figure = sstat_figure(config);
         std::vector<RunningStep> steps = read_running_steps(job.raw_id);
         StepAllocations(job.raw_id).fill_in(steps);
-        current.uses = uses_of(steps, read_run_limits(job, config));
-        if (current.uses.empty()) current.problem = no_use_phrase(current.figure);
+        const RunLimits limits = read_run_limits(job, config);
+        current.uses = uses_of(steps, limits);
+        if (current.uses.empty()) current.problem = no_use_phrase(current.figure, limits);
     } catch (const CommandError& error) {
         current.problem = error.what();
     }

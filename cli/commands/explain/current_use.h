@@ -26,12 +26,13 @@ struct RunLimits {
     std::optional<Bytes> whole;
     NodeShares shares;
     std::optional<SiteSettings> site = {}; // If it makes limits other than allocations.
+    bool has_unmeasured_nodes = false;     // By a step that spans them.
 };
 // `config` may lower them, by AllowedRAMSpace. Throws if scontrol fails.
 RunLimits read_run_limits(const Job& job, const SlurmConfig& config);
 
 // One for each node that has a step, or else the sum and then the largest task. Then one for each step that has a
-// tighter limit of its own. Empty if no step runs.
+// tighter limit of its own. Empty if no step runs, or Slurm measures only a part of one.
 std::vector<MemoryUse> uses_of(const std::vector<RunningStep>& steps, const RunLimits& limits);
 
 // "uses 5.9 GiB of its 8 GiB on n17", to follow the job's name.
@@ -54,6 +55,6 @@ struct CurrentUse {
     std::optional<std::chrono::seconds> time_left;
 };
 CurrentUse read_current_use(const Job& job);
-const char* no_use_phrase(SstatFigure figure);
+const char* no_use_phrase(SstatFigure figure, const RunLimits& limits);
 
 } // namespace oomwhy

@@ -93,7 +93,7 @@ public:
     std::optional<Bytes> max_rss(std::string_view option) const {
         if (option == "mem") return most_used_on_node(run_, context_.measurement);
         const auto count = shares(option);
-        return count ? most_used_by_share(run_, *count) : std::nullopt;
+        return count ? most_used_by_share(run_, *count, context_.measurement) : std::nullopt;
     }
 
     std::uint64_t shares_on_node(std::string_view option) const {

@@ -28,7 +28,8 @@ Measurements::Measurements(const SlurmConfig& config)
     : stores_peak_(config.release().value_or(SlurmRelease()).at_least(24, 11) &&
                    contains(config.value("JobAcctGatherType"), "cgroup") &&
                    !config.lists("JobAcctGatherParams", "no_file_cache")),
-      is_cgroup_v1_(config.lists("CgroupPlugin", "cgroup/v1")) {
+      is_cgroup_v1_(config.lists("CgroupPlugin", "cgroup/v1")),
+      is_of_first_node_only_(config.measures_first_node_only()) {
     const std::string frequencies = config.value("JobAcctGatherFrequency"); // "30" or "energy=60,task=30"
     for (std::string_view rest = frequencies; !rest.empty();) {
         std::string_view item = take_until(rest, ',');
@@ -65,7 +66,7 @@ Measurement Measurements::of(const std::string& partition) const {
     const Nodes nodes = found == partitions_.end() ? Nodes() : found->second;
     const bool kernels_have_peak = is_cgroup_v1_ || (nodes.has_new_kernel && !nodes.has_old_kernel);
     return {stores_peak_ && kernels_have_peak, sample_seconds_,
-            nodes.most_cpus > 0 ? std::optional(nodes.most_cpus) : std::nullopt};
+            nodes.most_cpus > 0 ? std::optional(nodes.most_cpus) : std::nullopt, is_of_first_node_only_};
 }
 
 } // namespace oomwhy

@@ -12,6 +12,7 @@ struct Measurement {
     bool is_peak = false; // MaxRSS is the kernel's own, with file cache. Otherwise it is the largest sample.
     std::uint64_t sample_seconds = 0;                      // Zero if unknown.
     std::optional<std::uint64_t> most_cpus = std::nullopt; // Of any one node.
+    bool is_of_first_node_only = false;
 };
 
 class Measurements {
@@ -35,6 +36,7 @@ private:
 
     bool stores_peak_ = false; // Where the node's kernel has one.
     bool is_cgroup_v1_ = false;
+    bool is_of_first_node_only_ = false;
     std::uint64_t sample_seconds_ = 0;
     std::map<std::string, Nodes, std::less<>> partitions_;
     std::string failure_;

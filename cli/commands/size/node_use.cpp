@@ -23,6 +23,12 @@ std::optional<Bytes> max_rss_times(const JobStep& step, std::uint64_t tasks) {
     return step.name == "extern" ? std::optional(Bytes()) : std::nullopt;
 }
 
+bool has_unmeasured_nodes(const Run& run, const Measurement& measurement) {
+    return measurement.is_of_first_node_only &&
+           std::any_of(run.steps.begin(), run.steps.end(),
+                       [](const JobStep& step) { return step.node_count > 1 && step.name != "extern"; });
+}
+
 std::uint64_t mean_tasks_on_node(const JobStep& step) {
     return divided_up(step.tasks, std::max<std::uint64_t>(step.node_count, 1));
 }
@@ -56,6 +62,7 @@ std::uint64_t most_cpus_on_node(const Run& run, const Measurement& measurement) 
 }
 
 std::optional<Bytes> most_used_on_node(const Run& run, const Measurement& measurement) {
+    if (has_unmeasured_nodes(run, measurement)) return std::nullopt;
     const std::uint64_t cpus = most_cpus_on_node(run, measurement);
     const std::uint64_t all_cpus = run.allocated("cpu").value_or(0);
     return most_at_once(run, [=](const JobStep& step) {
@@ -65,7 +72,8 @@ std::optional<Bytes> most_used_on_node(const Run& run, const Measurement& measur
     });
 }
 
-std::optional<Bytes> most_used_by_share(const Run& run, std::uint64_t shares) {
+std::optional<Bytes> most_used_by_share(const Run& run, std::uint64_t shares, const Measurement& measurement) {
+    if (has_unmeasured_nodes(run, measurement)) return std::nullopt;
     const std::uint64_t nodes = run.allocated("node").value_or(1);
     const auto on_mean_node =
         most_at_once(run, [](const JobStep& step) { return max_rss_times(step, mean_tasks_on_node(step)); });

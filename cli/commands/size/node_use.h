@@ -14,7 +14,7 @@ std::optional<Bytes> most_at_once(const Run& run, const std::function<std::optio
 // By MaxRSS. Slurm does not keep how a step's tasks were spread, so this takes as many as one node can have had.
 std::optional<Bytes> most_used_on_node(const Run& run, const Measurement& measurement);
 // By MaxRSS, for one of the `shares` CPUs or GPUs by which the run's request was multiplied.
-std::optional<Bytes> most_used_by_share(const Run& run, std::uint64_t shares);
+std::optional<Bytes> most_used_by_share(const Run& run, std::uint64_t shares, const Measurement& measurement);
 
 // The most CPUs that the run can have had on one node.
 std::uint64_t most_cpus_on_node(const Run& run, const Measurement& measurement);

@@ -41,7 +41,7 @@ std::string WatchedRun::objection_to_step(std::vector<RunningStep> steps) const 
     if (!release || !release->at_least(22, 5)) return "before Slurm 22.05, that would hold up the job's own steps";
     if (!job_.last.allocated("node")) return "accounting does not have its nodes yet";
     if (choice_ == StepChoice::always) return {};
-    if (!max_rss_counts_everything(config_) || !limits_.shares.least || steps.empty()) {
+    if (!max_rss_counts_everything(config_) || limits_.has_unmeasured_nodes || !limits_.shares.least || steps.empty()) {
         return "Slurm cannot show that there is room for one (see --step)";
     }
     for (RunningStep& step : steps) step.tasks = most_tasks_on_node(step, job_.raw_id);
@@ -81,7 +81,7 @@ void WatchedRun::look(View& view) {
     const SstatFigure figure = sstat_figure(config_);
     if (!step_) view.figure = figure;
     view.why_no_step = why_no_step_;
-    if (uses.empty()) view.problem = no_use_phrase(figure);
+    if (uses.empty()) view.problem = no_use_phrase(figure, limits_);
     std::map<std::string, SampleSeries> continued;
     for (const MemoryUse& use : uses) {
         // The largest task's peak is one series, on whichever node it is.
