@@ -85,6 +85,20 @@ def test_build_and_install_from_source(cluster, tarball):
     assert "libslurm42t64 (<< 24.11.999)" in (work / "depends").read_text()
 
 
+def test_packages_for_a_slurm_from_no_package(cluster, tarball):
+    work = from_tarball(cluster, tarball, "unpackaged", f"""
+        mkdir -p slurm/include slurm/lib; cp -r /usr/include/slurm slurm/include
+        cp -P /usr/lib/*/libslurm.so* slurm/lib
+        export SLURM_PREFIX=/mnt/slurm DEB_BUILD_OPTIONS="noopt parallel=$(nproc)"
+        {block("dpkg-buildpackage").replace("sudo apt-get", ": ")}
+        cd /mnt/oomwhy-*/obj-*; cpack -G 'DEB;RPM'
+        readelf -d ../debian/oomwhy/usr/libexec/oomwhy/oomwhy-call >/mnt/links
+        (dpkg -f /mnt/oomwhy_*.deb Depends; dpkg -f *.deb Depends; rpm -qp --requires *.rpm) >/mnt/needs""")
+    needs = (work / "needs").read_text()
+    assert needs.count("libc6") == 2 and "libc.so.6" in needs and "slurm" not in needs
+    assert "[/mnt/slurm/lib]" in (work / "links").read_text()
+
+
 def test_slurm_under_opt(site):
     site.root("cat >/tmp/describe-slurm", stdin=(host.SOURCE / "packaging/describe-slurm").read_bytes())
 
