@@ -180,10 +180,11 @@ def warning() -> None:
     row("CPU of a warning, at half of its level", "", f"{percent:.3f}% of a core", "0.1%", percent < 0.1)
 
 
-def latency() -> None:
-    def logged_at(text: str) -> float:
-        return float(re.findall(rf"\[ *([\d.]+)\] .*{text}", shell("dmesg"))[-1])
+def logged_at(text: str) -> float:
+    return float(re.findall(rf"\[ *([\d.]+)\] .*{text}", shell("dmesg"))[-1])
 
+
+def latency() -> None:
     def delay() -> float:
         job = srun("--mem=100M", "sh", "-c", "hog 200; sleep 1")
         next(line for line in job.stderr or [] if line.startswith("oomwhy: "))
@@ -235,6 +236,33 @@ def tmpfs() -> None:
         stock, plugin = (side.count(1) for side in in_pairs(20, lambda: is_lost(script)))
         row(f"slurmstepd is lost when a tmpfs is filled {what}", f"{stock} of 20", f"{plugin} of 20", "no worse",
             plugin <= stock)
+
+
+def thrash() -> None:
+    def seconds() -> float:
+        shell("dmesg -C")
+        Path("/dev/kmsg").write_text("the job is submitted\n")
+        srun("--mem=3500M", "hog", "3000").communicate()  # Polling would keep the node thrashing.
+        time.sleep(3)
+        return logged_at("Killed process") - logged_at("the job is submitted")
+    Path("/proc/sys/kernel/printk_devkmsg").write_text("on\n")
+    stock, plugin = (sorted(side) for side in in_pairs(10, seconds))
+    # With 10 pairs, chance alone makes this many of the 100 comparisons go one way in 1 run of 20.
+    is_longer = sum(ours > theirs for ours in plugin for theirs in stock) >= 73
+    stock_text, text = (f"{median(side):.1f} s ({side[0]:.1f} to {side[-1]:.1f})" for side in (stock, plugin))
+    row("until the kill on a node that runs out, median of 10", stock_text, text, "no longer", not is_longer)
+
+
+def storms() -> None:
+    def other_victims() -> float:
+        shell("dmesg -C")
+        script = "for i in $(seq 10); do hog 80; done"
+        for job in [srun("-w", f"n{1 + index % 2}", "--mem=40M", "sh", "-c", script) for index in range(12)]:
+            job.communicate()
+        return sum(name != "hog" for name in re.findall(r"Killed process \d+ \((.*?)\) total-vm", shell("dmesg")))
+    stock, plugin = map(sum, in_pairs(5, other_victims))
+    row("other victims in 5 rounds of 12 storms of 10 kills", f"{stock:.0f}", f"{plugin:.0f}", "no more",
+        plugin <= stock)
 
 
 if __name__ == "__main__":

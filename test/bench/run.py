@@ -15,6 +15,7 @@ from harness.platforms import DEFAULT, PLATFORMS
 
 USUAL = ["launch", "rpcs", "kills", "idle", "warning", "sampling", "streaming", "noise", "memory", "latency",
          "hooks", "library", "native", "aged"]
+HARM = ["tmpfs", "storms", "thrash"]  # These matter on 26.05.
 RELEASED = "13f1cc5"
 HERE = Path(__file__).parent
 CGROUPS = Path("/sys/fs/cgroup")
@@ -97,7 +98,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench", description="Measures the plugin beside stock Slurm.")
     parser.add_argument("--platform", choices=PLATFORMS, default=DEFAULT, help="the cost needs cgroup v2")
     what = parser.add_mutually_exclusive_group()
-    what.add_argument("--only", nargs="+", choices=[*USUAL, "tmpfs"], default=USUAL, help="default: all but tmpfs")
+    what.add_argument("--only", nargs="+", choices=USUAL + HARM, default=USUAL,
+                      help=f"default: all but {', '.join(HARM)}")
     what.add_argument("--advice", nargs="*", metavar="PROGRAM",
                       help="follow the hints on real programs, or on those whose names match, beside doubling")
     what.add_argument("--soak", nargs="?", type=int, const=1000, metavar="KILLS",
