@@ -51,16 +51,17 @@ def shell(command: str) -> str:
 
 
 def run_job(kind: Kind, has_plugin: bool) -> tuple[str, bool]:
-    """Its id, and whether it hung. A job that is requeued runs again in the background."""
+    """Its id, and whether it hung."""
     options = kind.options if has_plugin else kind.options.replace("--oomwhy-retry=1", "")
     job = ""
     while not job:  # The controller may be restarting.
         job = shell(f"cd ~demo; setpriv --reuid=demo --regid=demo --clear-groups sbatch --parsable --open-mode=append "
                     f"-o soak-%j.out {options} --wrap {shlex.quote(kind.script)}").strip()
     deadline = time.monotonic() + HANG_SECONDS
-    unfinished = ("RUNNING", "COMPLETING", "PENDING None")
-    while shell(f"squeue -h -t all -j {job} -o '%T %r' || echo RUNNING").startswith(unfinished):
+    unfinished = ("RUNNING", "COMPLETING", "PENDING")
+    while (state := shell(f"squeue -h -t all -j {job} -o '%T %r' || echo RUNNING")).startswith(unfinished):
         if time.monotonic() > deadline:
+            print(f"job {job} hung as {state.strip()}: {kind.script}", file=sys.stderr, flush=True)
             shell(f"scancel {job}")
             return job, True
         time.sleep(1)
