@@ -259,8 +259,8 @@ def storms() -> None:
         script = "for i in $(seq 10); do hog 80; done"
         for job in [srun("-w", f"n{1 + index % 2}", "--mem=40M", "sh", "-c", script) for index in range(12)]:
             job.communicate()
-        return sum(name != "hog" for name in re.findall(r"Killed process \d+ \((.*?)\) total-vm", shell("dmesg")))
-    stock, plugin = map(sum, in_pairs(5, other_victims))
+        return len(re.findall(r"Killed process \d+ \((?!hog\))", shell("dmesg")))
+    stock, plugin = (sum(side) for side in in_pairs(5, other_victims))
     row("other victims in 5 rounds of 12 storms of 10 kills", f"{stock:.0f}", f"{plugin:.0f}", "no more",
         plugin <= stock)
 
