@@ -37,12 +37,11 @@ def submit(site, arguments):
 
 def wait_for_accounting(site):
     wait_for("the jobs' ends", lambda: not site.root("squeue -h"), 120)
-
-    def has_unfinished_job():
-        """Of this test's. A controller that an earlier one killed can have left a row unfinished."""
-        rows = (line.split("|") for line in site.root("sacct -anP -S now-10minutes -o submit,state").splitlines())
-        return any(submitted >= site.start_time and state in ("PENDING", "RUNNING") for submitted, state in rows)
-    wait_for("accounting", lambda: not has_unfinished_job())
+    # This test's alone: a controller that an earlier one killed can have left a row unfinished.
+    known = (line.split() for line in site.root("squeue -h -t all -o '%V %A'").splitlines())
+    jobs = ",".join(job for submitted, job in known if submitted >= site.start_time)
+    # By id, since no span of time has the stand-in row that a short job has for 5 s up to Slurm 22.05.
+    wait_for("accounting", lambda: not re.search("PENDING|RUNNING", site.root(f"sacct -anP -j {jobs} -o state")))
 
 
 @pytest.mark.core

@@ -183,7 +183,8 @@ std::string rerun_phrase(const Rerun& rerun) {
     const std::string text =
         rerun.indices.empty() ? request : format("{}, {}", count_phrase(rerun.indices.size()), request);
     if (!rerun.command) {
-        return format("{}. Slurm keeps too little of the sbatch command, so add this to it:\n{}", text, rerun.options);
+        return format("{}. Slurm keeps too little of the sbatch command, so add this to it{}:\n{}", text,
+                      rerun.request ? ", in place of any other option for memory" : "", rerun.options);
     }
     return format(
         "{}{}{}:\n{}", text,
