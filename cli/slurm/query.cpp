@@ -291,9 +291,9 @@ bool is_next_run(const Job& before, const Job& job) {
     return before.user == job.user && follows;
 }
 
-// What slurmdbd makes up when it hears of a step before its job, and keeps for some seconds.
-bool is_stand_in(const Job& job) {
-    return job.user == "root" && job.name == "allocation" && job.last.state == "PENDING";
+// What slurmdbd makes up when it hears of a step before its job, and keeps for some seconds, even past its end.
+bool is_stand_in(const Job& job, const Job& live) {
+    return job.user == "root" && job.name == "allocation" && (live.user != job.user || live.name != job.name);
 }
 
 // The tasks of an older array with the same id have other raw ids, so no later row has replaced them.
@@ -396,7 +396,8 @@ void for_each_job(const JobQuery& query, const std::function<void(Job&)>& visit)
     const bool keeps_all = query.id || query.name;
     std::map<std::uint32_t, Job> kept;
     for_each_accounted_run(query, cluster, [&](Job& job) {
-        if (is_stand_in(job) && live.count(job.raw_id) != 0) return;
+        const auto now = live.find(job.raw_id);
+        if (now != live.end() && is_stand_in(job, now->second.job)) return;
         if (auto before = kept.extract(job.raw_id)) {
             if (is_next_run(before.mapped(), job)) {
                 add_earlier_runs(job, std::move(before.mapped()));
@@ -404,7 +405,6 @@ void for_each_job(const JobQuery& query, const std::function<void(Job&)>& visit)
                 visit(before.mapped());
             }
         }
-        const auto now = live.find(job.raw_id);
         const bool has_later_run = now != live.end() && now->second.restarts > job.earlier.size();
         if (keeps_all || has_later_run || (may_run_again(job.last.state) && job.hit_run() != nullptr)) {
             kept.emplace(job.raw_id, job);

@@ -44,6 +44,14 @@ def test_job_that_accounting_has_only_just_heard_of(site):
         assert answer["others_not_hit"] == 0
 
 
+def test_job_that_ends_before_accounting_has_heard_of_it(site):
+    for _ in range(4):  # That "allocation" then ends too.
+        answer = json.loads(site.user("job=$(sbatch --parsable --mem=40M --wrap 'exec hog 80'); "
+                                      "while squeue -h -j $job | grep -q .; do sleep 0.1; done; "
+                                      "oomwhy --json $job").stdout)
+        assert [(one["user"], one["cause"]) for one in answer["jobs"]] == [("demo", "job-limit")]
+
+
 def test_jobs_with_no_record(site):
     healthy, quiet = site.srun("true"), site.sbatch("--oomwhy-comment=off --mem=40M", "srun hog 80 2>/dev/null")
     assert healthy.comment == quiet.comment == ""

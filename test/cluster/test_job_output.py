@@ -41,7 +41,8 @@ def wait_for_accounting(site):
     known = (line.split() for line in site.root("squeue -h -t all -o '%V %A'").splitlines())
     jobs = ",".join(job for submitted, job in known if submitted >= site.start_time)
     # By id, since no span of time has the stand-in row that a short job has for 5 s up to Slurm 22.05.
-    wait_for("accounting", lambda: not re.search("PENDING|RUNNING", site.root(f"sacct -anP -j {jobs} -o state")))
+    wait_for("accounting", lambda: not re.search(r"(?m)^(allocation\||.*\|(PENDING|RUNNING)$)",
+                                                 site.root(f"sacct -anP -j {jobs} -o jobname,state")))
 
 
 @pytest.mark.core
