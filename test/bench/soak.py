@@ -129,7 +129,8 @@ def main() -> None:
     has_harmed = any(ours[what] > stock[what] for what in (
         "other victims", "jobs that hung", "drained nodes", "wrong causes stated as certain",
         "healthy jobs that heard anything", "healthy reruns with a record"))
-    print("\nNo harm and no false word:", "MISSED" if has_harmed else "met")
+    has_lost_comment = ours["  with their comment"] < ours["jobs with a kill"]
+    print("\nNo harm, no false word and no lost comment:", "MISSED" if has_harmed or has_lost_comment else "met")
 
 
 if __name__ == "__main__":
