@@ -88,7 +88,8 @@ def test_build_and_install_from_source(cluster, tarball):
 def test_packages_for_a_slurm_from_no_package(cluster, tarball):
     work = from_tarball(cluster, tarball, "unpackaged", f"""
         mkdir -p slurm/include slurm/lib; cp -r /usr/include/slurm slurm/include
-        cp -P /usr/lib/*/libslurm.so* slurm/lib
+        sed s/libslurm.so.42/libslurm.so.99/ /usr/lib/*/libslurm.so >slurm/lib/libslurm.so.99  # A name in no package.
+        ln -s libslurm.so.99 slurm/lib/libslurm.so
         export SLURM_PREFIX=/mnt/slurm DEB_BUILD_OPTIONS="noopt parallel=$(nproc)"
         {block("dpkg-buildpackage").replace("sudo apt-get", ": ")}
         cd /mnt/oomwhy-*/obj-*; cpack -G 'DEB;RPM'
