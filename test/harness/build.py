@@ -52,7 +52,7 @@ def _toolchain(platform: Platform, disk: Image) -> tuple[Image, str, dict[Path, 
         native, libraries = "/usr/lib/x86_64-linux-gnu", Path("/usr/lib/aarch64-linux-gnu")
         return (image.ensure(image.TOOLS_SUITE, applications=True),
                 "-DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ "
-                f"-DCMAKE_LIBRARY_PATH={libraries} -DPKG_CONFIG_ARGN=--with-path={libraries}/pkgconfig "
+                f"-DCMAKE_LIBRARY_PATH={libraries} -DPKG_CONFIG_ARGN=--define-variable=libdir={libraries} "
                 f"-Dfmt_DIR={native}/cmake/fmt",
                 {libraries: disk.root / libraries.relative_to("/")})
     if platform.has_el8_toolchain:
