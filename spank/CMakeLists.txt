@@ -1,7 +1,9 @@
-add_library(spank_oomwhy MODULE hooks.cpp options.cpp step_facts.cpp watched_step.cpp watcher_link.cpp counters.cpp)
+add_library(spank_oomwhy MODULE hooks.cpp options.cpp step_facts.cpp watched_step.cpp watcher_link.cpp counters.cpp
+            fork_guard.cpp)
 target_include_directories(spank_oomwhy SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
 target_compile_definitions(spank_oomwhy PRIVATE OOMWHY_WATCHER_PATH="${OOMWHY_PROGRAMS_PATH}/oomwhy-watch")
-target_link_libraries(spank_oomwhy PRIVATE oomwhy_messages oomwhy_marks oomwhy_libcgroup ${CMAKE_DL_LIBS})
+target_link_libraries(spank_oomwhy PRIVATE oomwhy_messages oomwhy_marks oomwhy_libcgroup ${CMAKE_DL_LIBS}
+                      Threads::Threads)
 set_target_properties(spank_oomwhy PROPERTIES PREFIX "")
 # Every srun and slurmstepd loads the plugin, and a shared C++ runtime is slow to load.
 target_link_options(spank_oomwhy PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map

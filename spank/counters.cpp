@@ -2,10 +2,7 @@
 
 #include "base/escape.h"
 #include "base/format.h"
-#include "cgroup/leave.h"
 #include "cgroup/libcgroup_source.h"
-
-#include <unistd.h>
 
 namespace oomwhy {
 namespace {
@@ -50,7 +47,6 @@ Reading<std::uint64_t> StepCounters::read_kills() const {
 }
 
 ReachedLimits StepCounters::read_limits() const {
-    rescue_slurmstepd(::getpid());
     const auto source = open_with_libcgroup(paths_->version, mount_);
     return {read_limit_counters(*source, paths_->tasks, step_ooms_),
             read_limit_counters(*source, paths_->job, job_ooms_), paths_->version == CgroupVersion::v2};

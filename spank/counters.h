@@ -24,7 +24,7 @@ public:
 
     // The error is ENOTSUP where the step has no memory cgroup.
     Reading<std::uint64_t> read_kills() const;
-    // Only after a kill. It takes slurmstepd out of the full cgroup first.
+    // Only after a kill, and best outside the full cgroup: it loads libcgroup.
     ReachedLimits read_limits() const;
 
 private:

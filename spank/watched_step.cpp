@@ -1,5 +1,7 @@
 #include "watched_step.h"
 
+#include "cgroup/leave.h"
+#include "fork_guard.h"
 #include "marks/format.h"
 #include "options.h"
 
@@ -24,8 +26,10 @@ WatchedStep::WatchedStep(spank_t spank, const std::vector<std::string>& argument
 }
 
 void WatchedStep::task_forked(spank_t spank) {
-    const TaskStart task = read_task_start(spank);
+    TaskStart task = read_task_start(spank);
     const bool is_first = ++forked_ == 1;
+    if (is_first) may_move_slurmstepd_ = keep_children_in_job(facts_.slurmstepd);
+    task.may_move_slurmstepd = may_move_slurmstepd_;
     watcher_.send(task, is_first && task.slot ? std::vector{STDERR_FILENO} : std::vector<int>());
     if (is_first) counters_.emplace(task.membership);
     // No task runs until this hook has returned for all.
@@ -67,6 +71,7 @@ void WatchedStep::explain_alone() const {
     if (!kills && kills.failure().error != ENOTSUP)
         slurm_info("oomwhy: cannot read the step's counters: %s", kills.failure().text().c_str());
     if (!kills || *kills == 0) return;
+    if (may_move_slurmstepd_) rescue_slurmstepd(facts_.slurmstepd);
     const std::string report = report_without_watcher(facts_.where, *kills, counters_->read_limits());
     // A write to a full stderr would block for seconds.
     pollfd user = {STDERR_FILENO, POLLOUT, 0};

@@ -27,7 +27,7 @@ enum Slot { plugin_slot = KillWatch::descriptor_count, controller_slot, output_s
 Loop::Watch::Watch(const Step& step, const TaskStart& first, Sources sources, Time now)
     : cgroups(first.membership, sources.mountinfo), tasks(step.task_count),
       kills(cgroups, tasks, std::move(sources.kernel_log), MarkChannel(std::move(sources.marks))),
-      samplers(step, cgroups, tasks, now) {}
+      samplers(step, cgroups, tasks, now), may_move_slurmstepd(first.may_move_slurmstepd) {}
 
 Loop::Loop(const Step& step, Channel plugin, Controller::Start start_caller, Sources sources)
     : step_(step), plugin_(std::move(plugin)),
@@ -157,7 +157,7 @@ void Loop::take(const StepEnding& ending, const std::vector<Descriptor>& /*descr
 }
 
 void Loop::move_slurmstepd() {
-    if (std::exchange(watch_->has_moved_slurmstepd, true) || !plugin_.is_open() || step_.slurmstepd == 0) return;
+    if (!std::exchange(watch_->may_move_slurmstepd, false) || !plugin_.is_open()) return;
     if (const auto failure = rescue_slurmstepd(step_.slurmstepd))
         output_.log("oomwhy: slurmstepd stays in the job's memory cgroup: " + failure->text());
 }

@@ -34,7 +34,7 @@ private:
         Samplers samplers;
         std::vector<Descriptor> task_mounts; // The first task's mount table and root.
         std::optional<FullTmpfs> full_tmpfs;
-        bool has_moved_slurmstepd = false;
+        bool may_move_slurmstepd;
     };
 
     enum class Stage { running, last_look, reporting, closing, after_step };

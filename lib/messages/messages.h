@@ -36,8 +36,9 @@ struct TaskStart {
     std::uint32_t rank = 0;
     pid_t pid = 0;
     Reading<std::string> membership; // /proc/PID/cgroup
+    bool may_move_slurmstepd = false;  // What it forks then goes back into the job's cgroups.
 
-    auto fields() { return std::tie(slot, rank, pid, membership); }
+    auto fields() { return std::tie(slot, rank, pid, membership, may_move_slurmstepd); }
 };
 
 // From the first task itself, just before it runs. Its mount table and its root directory come with it.
