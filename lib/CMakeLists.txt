@@ -33,7 +33,7 @@ endif()
 
 add_layer(messages oomwhy_settings)
 target_compile_definitions(oomwhy_messages INTERFACE OOMWHY_BUILD_NAME="${PROJECT_VERSION}-slurm${SLURM_RELEASE}")
-add_layer(calls oomwhy_diagnosis)
+add_layer(calls oomwhy_report)
 add_layer(step oomwhy_report oomwhy_messages oomwhy_calls)
 
 if(OOMWHY_LIBCGROUP)

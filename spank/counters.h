@@ -6,17 +6,6 @@
 
 namespace oomwhy {
 
-struct LimitCounters {
-    Reading<Bytes> limit;
-    // On v2, whether it ran out. v1 keeps no count, so there it is whether its peak is at the limit.
-    Reading<bool> was_reached;
-};
-
-struct ReachedLimits {
-    LimitCounters step, job;
-    bool are_counted = false; // As on v2.
-};
-
 class StepCounters {
 public:
     // Takes the baseline. `membership` is a task's /proc/PID/cgroup.
@@ -25,7 +14,7 @@ public:
     // The error is ENOTSUP where the step has no memory cgroup.
     Reading<std::uint64_t> read_kills() const;
     // Only after a kill, and best outside the full cgroup: it loads libcgroup.
-    ReachedLimits read_limits() const;
+    CountedKills read_cause(std::uint64_t kills) const;
 
 private:
     Reading<StepCgroups> paths_;
@@ -33,6 +22,6 @@ private:
     Reading<std::uint64_t> kills_, step_ooms_, job_ooms_; // At the start.
 };
 
-std::string report_without_watcher(const StepIdentity& where, std::uint64_t kills, const ReachedLimits& limits);
+std::string report_without_watcher(const StepIdentity& where, const CountedKills& kills);
 
 } // namespace oomwhy

@@ -51,6 +51,7 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
     return guarded("init_post_opt", [&] {
         if (spank_context() == S_CTX_REMOTE) step = new WatchedStep(spank, {arguments, arguments + count});
         if (spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR) warn_of_impossible_retry();
+        if (spank_context() == S_CTX_ALLOCATOR) pass_on_lists();
     });
 }
 

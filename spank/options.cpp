@@ -94,10 +94,28 @@ void apply_users_options(spank_t spank, StepFacts& facts) {
     if (inherits) choices.warn = inherited.substr(own_job.size());
     apply_user_choices(facts.settings, choices);
     facts.settings.warning.is_inherited = inherits;
-    if (!facts.is_batch()) return;
+    constexpr const char* job_with_retries = "SLURM_OOMWHY_RETRY_JOB";
+    if (!facts.is_batch()) {
+        facts.job_with_retries = parse_integer<std::uint32_t>(job_variable(spank, job_with_retries).value_or(""));
+        return;
+    }
+    facts.may_retry() ? spank_setenv(spank, job_with_retries, std::to_string(facts.where.job).c_str(), 1)
+                      : spank_unsetenv(spank, job_with_retries);
     unset_options_of_one_job([spank](const char* variable) { spank_unsetenv(spank, variable); });
     if (const int percent = facts.settings.warning.percent; percent != 0)
         spank_setenv(spank, inherited_warning, (own_job + std::to_string(percent)).c_str(), 1);
+}
+
+// The controller shows a running job only with the partition and the QOS that it got.
+void pass_on_lists() {
+    auto* const value_of = exported<char*(void*, const char*)>("slurm_option_get");
+    void* const all_options = exported<void>("opt");
+    if (value_of == nullptr || all_options == nullptr) return;
+    for (const auto& [option, variable] :
+         {std::pair("partition", partitions_variable), std::pair("qos", qos_variable)}) {
+        const char* value = value_of(all_options, option); // Slurm's to free, which its exit does.
+        value != nullptr&& contains(value, ",") ? ::setenv(variable, value, 1) : ::unsetenv(variable);
+    }
 }
 
 void warn_of_impossible_retry() {

@@ -8,6 +8,8 @@ namespace oomwhy {
 void register_options(spank_t spank);
 // In sbatch and salloc, before they read options: a retry or a signal is only for the job that asked.
 void forget_options_of_parent_job();
+// At submission: tells the job's steps of the partitions and QOS that it may use, if they are several.
+void pass_on_lists();
 // At submission: tells the user of a retry that cannot happen.
 void warn_of_impossible_retry();
 // On the node: each option, or else its variable.

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "cgroup/layout.h"
 
-#include <dlfcn.h>
 #include <slurm/slurm.h>
 #include <unistd.h>
 
@@ -22,11 +21,6 @@ template <typename Value> std::optional<Value> item(spank_t spank, spank_item_t 
 template <typename Value> Value required_item(spank_t spank, spank_item_t which) {
     if (const auto value = item<Value>(spank, which)) return *value;
     throw std::runtime_error("Slurm did not give SPANK item " + std::to_string(which));
-}
-
-// What slurmstepd exports is no public interface, so each use does without it if it is gone.
-template <typename Symbol> Symbol* exported(const char* name) {
-    return reinterpret_cast<Symbol*>(::dlsym(RTLD_DEFAULT, name));
 }
 
 std::string node_name(spank_t spank) {
@@ -66,14 +60,34 @@ std::map<std::string, std::string> cgroup_conf() {
     return pairs;
 }
 
+std::string path_of_descriptor(int descriptor) {
+    std::string path(PATH_MAX, '\0');
+    const std::string link = "/proc/self/fd/" + std::to_string(descriptor);
+    path.resize(static_cast<std::size_t>(std::max<ssize_t>(::readlink(link.c_str(), path.data(), path.size()), 0)));
+    return path;
+}
+
 std::string slurmd_log_path() {
     auto* const log_file = exported<FILE*()>("log_fp");
     FILE* file = log_file != nullptr ? log_file() : nullptr;
-    if (file == nullptr || file == stderr) return {};
-    std::string path(PATH_MAX, '\0');
-    const std::string link = "/proc/self/fd/" + std::to_string(::fileno(file));
-    path.resize(static_cast<std::size_t>(std::max<ssize_t>(::readlink(link.c_str(), path.data(), path.size()), 0)));
-    return path;
+    return file == nullptr || file == stderr ? "" : path_of_descriptor(::fileno(file));
+}
+
+// The patch level is that of the slurmstepd that runs, which need not be the one of the headers.
+unsigned running_version(spank_t spank) {
+    constexpr unsigned patch_bits = 0xff;
+    const char* micro = item<const char*>(spank, S_SLURM_VERSION_MICRO).value_or("");
+    return (SLURM_VERSION_NUMBER & ~patch_bits) |
+           parse_integer<std::uint8_t>(micro).value_or(SLURM_VERSION_NUMBER & patch_bits);
+}
+
+void add_owner(spank_t spank, StepFacts& facts) {
+    facts.where.uid = required_item<uid_t>(spank, S_JOB_UID);
+    facts.gid = required_item<gid_t>(spank, S_JOB_GID);
+    gid_t* groups = nullptr;
+    int count = 0;
+    if (spank_get_item(spank, S_JOB_SUPPLEMENTARY_GIDS, &groups, &count) == ESPANK_SUCCESS && groups != nullptr)
+        facts.groups.assign(groups, groups + count);
 }
 
 // The extern step has no task. 20.11 leaves slurmstepd outside it too, but not the child that holds it open.
@@ -102,7 +116,9 @@ StepFacts read_step_facts(spank_t spank) {
     facts.where.node = node_name(spank);
     facts.where.step = step_name(required_item<std::uint32_t>(spank, S_JOB_STEPID));
     facts.where.job = required_item<std::uint32_t>(spank, S_JOB_ID);
-    facts.where.uid = required_item<uid_t>(spank, S_JOB_UID);
+    add_owner(spank, facts);
+    facts.start_time = std::time(nullptr);
+    facts.clock_at_start = clock_now();
     const std::uint32_t array_job = item<std::uint32_t>(spank, S_JOB_ARRAY_ID).value_or(0);
     const std::uint32_t array_task = item<std::uint32_t>(spank, S_JOB_ARRAY_TASK_ID).value_or(NO_VAL);
     if (array_job != 0 && array_job < NO_VAL && array_task < NO_VAL) {
@@ -115,14 +131,17 @@ StepFacts read_step_facts(spank_t spank) {
     facts.cpu_count = item<std::uint16_t>(spank, S_JOB_NCPUS).value_or(0);
     facts.job_mib = item<std::uint64_t>(spank, S_JOB_ALLOC_MEM);
     facts.step_mib = item<std::uint64_t>(spank, S_STEP_ALLOC_MEM);
-    for (const char* name : {"SLURM_MEM_PER_GPU", "SLURM_MEM_PER_CPU", "SLURM_MEM_PER_NODE", "SLURM_JOB_NUM_NODES",
-                             "SLURM_RLIMIT_AS", "SLURM_RLIMIT_DATA", "LC_ALL", "LC_CTYPE", "LANG"}) {
+    for (const char* name :
+         {"SLURM_MEM_PER_GPU", "SLURM_MEM_PER_CPU", "SLURM_MEM_PER_NODE", "SLURM_JOB_NUM_NODES", "SLURM_RLIMIT_AS",
+          "SLURM_RLIMIT_DATA", "LC_ALL", "LC_CTYPE", "LANG", partitions_variable, qos_variable}) {
         if (auto value = job_variable(spank, name)) facts.variables[name] = *std::move(value);
     }
     facts.cgroup_conf = cgroup_conf();
-    facts.slurm_version = SLURM_VERSION_NUMBER;
-    if (const auto* site = exported<slurm_conf_t>("slurm_conf"); site != nullptr && site->vsize_factor != NO_VAL16)
-        facts.vsize_factor = site->vsize_factor;
+    facts.slurm_version = running_version(spank);
+    if (const auto* site = exported<slurm_conf_t>("slurm_conf")) {
+        if (site->vsize_factor != NO_VAL16) facts.vsize_factor = site->vsize_factor;
+        facts.retry_wait = std::clamp(Time(site->unkillable_timeout * 750), longest_end_wait, longest_retry_wait);
+    }
     int count = 0;
     char** words = nullptr;
     if (facts.is_batch() && spank_get_item(spank, S_JOB_ARGV, &count, &words) == ESPANK_SUCCESS && count > 0 &&
@@ -132,6 +151,12 @@ StepFacts read_step_facts(spank_t spank) {
     facts.log_path = slurmd_log_path();
     facts.slurmstepd = ::getpid();
     return facts;
+}
+
+// Not by fstat, which asks a file's server.
+JobStderr describe_stderr() {
+    if (::lseek(STDERR_FILENO, 0, SEEK_CUR) >= 0) return {path_of_descriptor(STDERR_FILENO), false};
+    return {"", ::isatty(STDERR_FILENO) == 1};
 }
 
 std::uint32_t task_slot(spank_t spank) {

@@ -3,11 +3,18 @@
 
 #include "messages/messages.h"
 
+#include <dlfcn.h>
+
 extern "C" {
 #include <slurm/spank.h>
 }
 
 namespace oomwhy {
+
+// What Slurm's programs export is no public interface, so each use does without it if it is gone.
+template <typename Symbol> Symbol* exported(const char* name) {
+    return reinterpret_cast<Symbol*>(::dlsym(RTLD_DEFAULT, name));
+}
 
 // The user's text.
 std::optional<std::string> job_variable(spank_t spank, const char* name);
@@ -16,6 +23,7 @@ std::optional<std::string> job_variable(spank_t spank, const char* name);
 StepFacts read_step_facts(spank_t spank);
 TaskStart read_task_start(spank_t spank);
 TaskExit read_task_exit(spank_t spank);
+JobStderr describe_stderr();
 std::uint32_t task_slot(spank_t spank);
 
 // Has slurmstepd append to this step's output files, as with JobFileAppend. The job's own --open-mode outweighs it.

@@ -17,10 +17,10 @@ WatchedStep::WatchedStep(spank_t spank, const std::vector<std::string>& argument
     apply_users_options(spank, facts_);
     for (const std::string& problem : facts_.settings.problems) slurm_info("oomwhy: %s", problem.c_str());
     if (!marks_) slurm_info("oomwhy: tasks cannot leave marks: %s", marks_.failure().text().c_str());
-    watcher_.start(facts_, marks_ ? std::vector{marks_->descriptor()} : std::vector<int>());
+    watcher_.start(facts_, marks_ ? marks_->descriptor() : -1);
 
-    if (facts_.may_retry() &&
-        watcher_.wait_for({WatcherMessage::first_run, WatcherMessage::later_run}) != WatcherMessage::first_run) {
+    if (facts_.may_retry() && watcher_.wait_for({WatcherMessage::first_run, WatcherMessage::later_run},
+                                                longest_run_wait) != WatcherMessage::first_run) {
         keep_output_files();
     }
 }
@@ -28,12 +28,15 @@ WatchedStep::WatchedStep(spank_t spank, const std::vector<std::string>& argument
 void WatchedStep::task_forked(spank_t spank) {
     TaskStart task = read_task_start(spank);
     const bool is_first = ++forked_ == 1;
-    if (is_first) may_move_slurmstepd_ = keep_children_in_job(facts_.slurmstepd);
-    task.may_move_slurmstepd = may_move_slurmstepd_;
-    watcher_.send(task, is_first && task.slot ? std::vector{STDERR_FILENO} : std::vector<int>());
+    if (is_first) task.may_move_slurmstepd = may_move_slurmstepd_ = keep_children_in_job(facts_.slurmstepd);
+    if (is_first && task.slot) {
+        task.job_stderr = describe_stderr();
+        watcher_.lend_stderr();
+    }
+    watcher_.send(task);
     if (is_first) counters_.emplace(task.membership);
     // No task runs until this hook has returned for all.
-    if (forked_ >= facts_.task_count) watcher_.wait_for({WatcherMessage::watching});
+    if (forked_ >= facts_.task_count && !watcher_.wait_for({WatcherMessage::watching})) watcher_.resume();
 }
 
 void WatchedStep::prepare_task(spank_t spank) {
@@ -48,13 +51,15 @@ void WatchedStep::prepare_task(spank_t spank) {
     const bool is_restart = facts_.is_batch() && job_variable(spank, "SLURM_RESTART_COUNT").value_or("0") != "0";
     const auto mounts = Descriptor::open("/proc/self/mountinfo");
     const auto root = Descriptor::open("/", O_PATH);
-    watcher_.send(FirstTaskReady{is_restart},
+    watcher_.send(FirstTaskReady{is_restart, clock_now()},
                   mounts && root ? std::vector{mounts->number(), root->number()} : std::vector<int>());
     if (is_restart) watcher_.wait_for({WatcherMessage::script_may_start});
 }
 
 void WatchedStep::task_exited(spank_t spank) {
-    watcher_.send(read_task_exit(spank));
+    const TaskExit exit = read_task_exit(spank);
+    watcher_.send(exit);
+    has_failed_task_ = has_failed_task_ || exit.wait_status != 0;
     if (++exited_ >= facts_.task_count) end(spank);
 }
 
@@ -62,7 +67,8 @@ void WatchedStep::end(spank_t /*spank*/) {
     if (std::exchange(has_ended_, true)) return;
     rusage tasks{};
     ::getrusage(RUSAGE_CHILDREN, &tasks);
-    const bool has_reported = watcher_.finish({static_cast<std::uint64_t>(tasks.ru_maxrss)});
+    const bool has_reported =
+        watcher_.finish({static_cast<std::uint64_t>(tasks.ru_maxrss), clock_now()}, facts_.end_wait(has_failed_task_));
     if (!has_reported && counters_ && exited_ > 0) explain_alone();
 }
 
@@ -72,7 +78,9 @@ void WatchedStep::explain_alone() const {
         slurm_info("oomwhy: cannot read the step's counters: %s", kills.failure().text().c_str());
     if (!kills || *kills == 0) return;
     if (may_move_slurmstepd_) rescue_slurmstepd(facts_.slurmstepd);
-    const std::string report = report_without_watcher(facts_.where, *kills, counters_->read_limits());
+    const CountedKills counted = counters_->read_cause(*kills);
+    watcher_.send(counted);
+    const std::string report = report_without_watcher(facts_.where, counted);
     // A write to a full stderr would block for seconds.
     pollfd user = {STDERR_FILENO, POLLOUT, 0};
     const bool tells_user = facts_.settings.report != ReportMode::off && ::poll(&user, 1, 0) == 1;

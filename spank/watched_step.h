@@ -27,7 +27,7 @@ private:
     WatcherLink watcher_;
     std::optional<StepCounters> counters_;
     std::uint32_t forked_ = 0, exited_ = 0;
-    bool may_move_slurmstepd_ = false, has_ended_ = false;
+    bool may_move_slurmstepd_ = false, has_failed_task_ = false, has_ended_ = false;
 };
 
 } // namespace oomwhy

@@ -3,13 +3,14 @@
 #include "step_facts.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>
 
 namespace oomwhy {
 
-void WatcherLink::start(const StepFacts& facts, const std::vector<int>& descriptors) {
+void WatcherLink::start(const StepFacts& facts, int marks) {
     std::vector<std::string> environment; // slurmd's own, never the job's.
     for (const std::string name : {"SLURM_CONF", "TZ", "LD_LIBRARY_PATH"}) {
         if (const char* value = std::getenv(name.c_str())) environment.push_back(name + '=' + value);
@@ -17,6 +18,9 @@ void WatcherLink::start(const StepFacts& facts, const std::vector<int>& descript
     auto started = Channel::start(OOMWHY_WATCHER_PATH, {"oomwhy-watch", OOMWHY_BUILD_NAME}, std::move(environment));
     if (!started) return slurm_info("oomwhy: the watcher did not start: %s", started.failure().text().c_str());
     std::tie(channel_, process_group_) = std::move(*started);
+    stderr_socket_ = Channel::make_pair();
+    std::vector<int> descriptors = {stderr_socket_.second.descriptor()};
+    if (marks >= 0) descriptors.push_back(marks);
     channel_.send(facts, descriptors);
 }
 
@@ -24,32 +28,38 @@ void WatcherLink::send(PluginMessage message, const std::vector<int>& descriptor
     channel_.send(std::move(message), descriptors);
 }
 
-std::optional<WatcherMessage> WatcherLink::wait_for(std::initializer_list<WatcherMessage> wanted) {
-    const Time deadline = clock_now() + longest_start_wait;
+void WatcherLink::lend_stderr() const {
+    stderr_socket_.first.send(true, {STDERR_FILENO});
+}
+
+std::optional<WatcherMessage> WatcherLink::wait_for(std::initializer_list<WatcherMessage> wanted, Time longest) {
+    const Time deadline = clock_now() + longest;
     while (const auto message = channel_.receive<WatcherMessage>(std::max(deadline - clock_now(), Time()))) {
         // The process that was started has left a child in its place, where Slurm takes it for no part of the job.
         ::waitpid(process_group_, nullptr, WNOHANG);
+        has_reported_ = has_reported_ || message == WatcherMessage::reported;
         if (std::find(wanted.begin(), wanted.end(), *message) != wanted.end()) return message;
     }
     return std::nullopt;
 }
 
-bool WatcherLink::finish(StepEnding ending) {
+// One that was stopped would stay for ever. While its socket is open, the id is still its own.
+void WatcherLink::resume() const {
+    if (channel_.is_open()) ::kill(-process_group_, SIGCONT);
+}
+
+bool WatcherLink::finish(StepEnding ending, Time longest) {
     send(ending);
-    bool has_reported = false;
-    for (const Time deadline = clock_now() + longest_end_wait; clock_now() < deadline;) {
-        const auto message = channel_.receive<WatcherMessage>(longest_silence);
-        if (!message) break;
-        if (message == WatcherMessage::done) return has_reported;
-        has_reported = has_reported || message == WatcherMessage::reported;
+    const bool is_done = wait_for({WatcherMessage::done}, longest).has_value();
+    stderr_socket_.second.receive<bool>({});
+    for (const WatcherMessage message : channel_.stop_receiving<WatcherMessage>())
+        has_reported_ = has_reported_ || message == WatcherMessage::reported;
+    if (!is_done) resume();
+    if (!is_done && process_group_ != 0) {
+        slurm_info("oomwhy: the watcher %s", channel_.is_open() ? "is late, and the step ends without it"
+                                                                : "ended early, or is of another release");
     }
-    // It holds the job's stderr open, for which Slurm would wait. While its socket is open, the id is still its own.
-    if (channel_.is_open()) ::kill(-process_group_, SIGKILL);
-    if (process_group_ != 0) {
-        slurm_info("oomwhy: the watcher %s",
-                   channel_.is_open() ? "did not answer, and was ended" : "ended early, or is of another release");
-    }
-    return has_reported;
+    return has_reported_;
 }
 
 } // namespace oomwhy

@@ -30,11 +30,17 @@ add_executable(watcher_tests unit/watcher_test.cpp)
 target_link_libraries(watcher_tests PRIVATE oomwhy_test_support oomwhy_watcher)
 add_test(NAME watcher COMMAND watcher_tests)
 
+file(GLOB simulation_sources CONFIGURE_DEPENDS simulation/*.cpp)
+add_executable(simulation_tests ${simulation_sources})
+target_include_directories(simulation_tests PRIVATE .)
+target_link_libraries(simulation_tests PRIVATE oomwhy_test_support oomwhy_step)
+add_test(NAME simulation COMMAND simulation_tests)
+
 add_executable(sample_bench EXCLUDE_FROM_ALL bench/sample_bench.cpp)
 target_link_libraries(sample_bench PRIVATE oomwhy_watcher Threads::Threads)
 
 # Optimising the tests themselves only slows the build.
-foreach(target oomwhy_test_support unit_tests watcher_tests)
+foreach(target oomwhy_test_support unit_tests watcher_tests simulation_tests)
     target_compile_options(${target} PRIVATE -O0)
 endforeach()
 

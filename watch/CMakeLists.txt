@@ -1,10 +1,10 @@
 # All but main.cpp and what calls libslurm is a library, so that the unit tests can run it too.
-file(GLOB watcher_sources CONFIGURE_DEPENDS loop.cpp sampling/*.cpp delivery/*.cpp retry/*.cpp)
+file(GLOB watcher_sources CONFIGURE_DEPENDS loop.cpp sampling/*.cpp delivery/*.cpp)
 add_library(oomwhy_watcher STATIC ${watcher_sources})
 target_link_libraries(oomwhy_watcher PUBLIC oomwhy_step oomwhy_marks)
 target_include_directories(oomwhy_watcher PUBLIC .)
 
-add_executable(oomwhy-watch main.cpp)
+add_executable(oomwhy-watch main.cpp isolation.cpp)
 target_link_libraries(oomwhy-watch PRIVATE oomwhy_watcher)
 target_compile_definitions(oomwhy-watch PRIVATE OOMWHY_CALLER_PATH="${OOMWHY_PROGRAMS_PATH}/oomwhy-call")
 

@@ -1,22 +1,17 @@
 #pragma once
 
-#include "retry/retrier.h"
-#include "sampling/kill_watch.h"
-#include "sampling/samplers.h"
+#include "delivery/caller_link.h"
+#include "delivery/site_logs.h"
+#include "delivery/user_output.h"
+#include "sampling/step_sensors.h"
 
 namespace oomwhy {
 
-// Sleeps until the plugin, the kernel or a timer has something, and hands it to the part that needs it. Only `run`
-// makes calls, and while one waits for its answer all else goes on.
-class Loop {
+// Joins the Watcher to the node: sleeps until the plugin, the kernel, a child or a timer has an event for it, and
+// carries out its effects. It touches no files but the kernel's and those under /run.
+class Loop : private Effects {
 public:
-    struct Sources {
-        Reading<Descriptor> kernel_log;
-        Descriptor marks;
-        Reading<std::string> mountinfo; // Read beforehand, since the tasks wait for the baseline.
-    };
-
-    Loop(const Step& step, Channel plugin, Controller::Start start_caller, Sources sources);
+    Loop(const Step& step, Channel plugin, Channel stderr_socket, Reading<Descriptor> caller_program, Sources sources);
     Loop(const Loop&) = delete;
     Loop& operator=(const Loop&) = delete;
 
@@ -24,55 +19,43 @@ public:
     void run();
 
 private:
-    // From the first task's start to the step's end.
-    struct Watch {
-        Watch(const Step& step, const TaskStart& first, Sources sources, Time now);
+    void call(Call call) override { caller_.send(std::move(call)); }
+    void abandon_call() override { caller_.abandon(); }
+    void read_output() override { output_.look_for_signal(reader_); }
+    void tell_plugin(WatcherMessage message) override { plugin_.send(message); }
+    void write_to_user(const std::string& text, bool reports_kill) override { output_.write({text, reports_kill}); }
+    bool is_writing_to_user() const override { return output_.is_writing(); }
+    void log(const std::string& text) override { logs_.log(text); }
+    void log_event(const Event& event) override { logs_.log_event(event); }
+    void note_record(const Record& record) override;
+    void raise_swap_limits(Bytes next_share, Bytes share) override;
+    void remove_spooled_script() override;
 
-        WatchedCgroups cgroups;
-        TaskTable tasks;
-        KillWatch kills;
-        Samplers samplers;
-        std::vector<Descriptor> task_mounts; // The first task's mount table and root.
-        std::optional<FullTmpfs> full_tmpfs;
-        bool may_move_slurmstepd;
-    };
-
-    enum class Stage { running, last_look, reporting, closing, after_step };
-
-    Time now() const { return step_.age(); }
-    // Does what is due and needs no call. False once the watcher's time is up.
-    bool advance();
-    // True if `descriptor` is ready.
-    bool sleep_and_wake(int descriptor, Timer until);
-    bool wait(int descriptor, Timer until);
-    void take(const TaskStart& task, std::vector<Descriptor> descriptors);
-    void take(const FirstTaskReady& ready, std::vector<Descriptor> descriptors);
-    void take(const TaskExit& exit, const std::vector<Descriptor>& descriptors);
-    void take(const StepEnding& ending, const std::vector<Descriptor>& descriptors);
-    void move_slurmstepd();
-    void look(bool is_final);
-    void sample();
-    void deliver(const Finding& finding, const StepMemory& memory);
-    void tell_retrier();
-    void advance_end();
-    void close();
+    Time now() const { return clock_now() - step_.clock_at_start; }
+    void advance();
+    void end_tasks();
+    void sleep_and_wake();
+    void read_plugin();
+    void take(const TaskStart& task, std::vector<Descriptor>& descriptors);
+    void take(const FirstTaskReady& ready, std::vector<Descriptor>& descriptors);
+    void take(const TaskExit& exit, std::vector<Descriptor>& descriptors);
+    void take(const StepEnding& ending, std::vector<Descriptor>& descriptors);
+    void take(const CountedKills& counted, std::vector<Descriptor>& descriptors);
 
     const Step& step_;
     Channel plugin_;
-    Controller controller_;
     Sources sources_;
-    Output output_{step_};
-    Findings findings_{step_};
-    Reporter reporter_{step_, output_, findings_};
-    Conversation conversation_{step_, controller_, output_, findings_, reporter_};
-    Retrier retrier_{step_, controller_, output_, conversation_};
-    std::optional<Watch> watch_;
+    CallerLink caller_;
+    UserOutput output_;
+    SiteLogs logs_{step_};
+    Child reader_;
+    Watcher watcher_{step_, *this};
+    std::optional<StepSensors> sensors_;
 
-    Stage stage_ = Stage::running;
-    bool script_waits_ = false; // In a later run, for the earlier one's record to go.
-    Time ended_at_{};
-    Bytes largest_process_;
-    Timer heartbeat_, stage_check_;
+    // From the plugin. They wait for the last look.
+    std::optional<StepEnding> ending_;
+    std::optional<CountedKills> counted_;
+    std::vector<std::string> swap_limit_files_;
 };
 
 } // namespace oomwhy

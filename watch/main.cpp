@@ -1,5 +1,9 @@
 // oomwhy-watch BUILD: follows one step from outside its job's cgroups. The plugin starts it, with a socket.
+#include "base/text.h"
+#include "calls/node_directory.h"
 #include "cgroup/leave.h"
+#include "delivery/slurmd_log.h"
+#include "isolation.h"
 #include "loop.h"
 
 #include <unistd.h>
@@ -15,18 +19,20 @@ int main(int count, char** words) {
         std::fputs("oomwhy-watch: only the plugin of oomwhy " OOMWHY_BUILD_NAME " runs this\n", stderr);
         return 2;
     }
-    const auto still_charged = leave_job_cgroups(::getpid(), Leave::all);
+    std::optional<Failure> still_charged;
+    // A child, since proctrack/linuxproc takes each descendant of slurmstepd for a process of the job.
+    if (fork_outside_job(still_charged) != 0 || ::chdir("/") != 0) std::_Exit(0);
     close_all_descriptors_but({Channel::inherited_descriptor});
-    // proctrack/linuxproc takes each descendant of slurmstepd for a process of the job.
-    if (::chdir("/") != 0 || ::fork() != 0) std::_Exit(0);
+    leave_job_mounts();
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGCHLD, SIG_IGN);
 
     Channel plugin((Descriptor(Channel::inherited_descriptor)));
-    std::vector<Descriptor> marks;
-    const auto facts = plugin.receive<StepFacts>(Time(-1), &marks);
+    std::vector<Descriptor> descriptors;
+    const auto facts = plugin.receive<StepFacts>(Time(-1), &descriptors);
     if (!facts) return 2;
-    const Step step = describe_step(*facts, std::time(nullptr), read_node_size());
+    descriptors.resize(2);
+    const Step step = describe_step(*facts, read_node_size());
     // In a cgroup that fills, all that it did could cost the job a process.
     if (still_charged) {
         write_to_slurmd_log(step, "oomwhy: the watcher cannot leave the job's cgroups, and stands aside: " +
@@ -34,12 +40,11 @@ int main(int count, char** words) {
         return 1;
     }
     try {
-        // By its descriptor, so that it is of this release even after an upgrade.
-        const auto caller = Descriptor::open(OOMWHY_CALLER_PATH, O_PATH);
-        Loop(step, std::move(plugin), [&] { return start_caller(step, caller); },
-             {open_kernel_log(), marks.empty() ? Descriptor() : std::move(marks.front()),
-              read_file("/proc/self/mountinfo")})
-            .run();
+        auto caller = Descriptor::open(OOMWHY_CALLER_PATH, O_PATH);
+        Sources sources = {open_kernel_log(), std::move(descriptors[1]), read_file("/proc/self/mountinfo"),
+                           node_directory(step.where.node), is_in_pid_namespace()};
+        drop_unused_capabilities(sources.mountinfo && contains(*sources.mountinfo, "hidepid="));
+        Loop(step, std::move(plugin), Channel(std::move(descriptors[0])), std::move(caller), std::move(sources)).run();
     } catch (const std::exception& error) {
         write_to_slurmd_log(step,
                             std::string("oomwhy: the watcher failed, and the job goes on without it: ") + error.what());

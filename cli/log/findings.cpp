@@ -15,7 +15,7 @@ bool LoggedFailure::is_kill() const {
 
 bool LoggedReport::is_kill() const {
     const auto cause = cause_codes.find(code);
-    return cause && *cause != Cause::stalled;
+    return cause && is_cause_of_kill(*cause);
 }
 
 bool LogFindings::has_kill_report() const {

@@ -39,7 +39,7 @@ bool ReportCollector::add(std::string_view line, std::uint64_t line_number) {
         if (!open_ || line_number - last_line_number_ > most_lines_between) return false;
         std::vector<std::string>& lines = reports_[*open_].lines;
         if (lines.size() < most_lines) lines.emplace_back(line.substr(0, longest_line));
-    } else if (cause_codes.find(code)) {
+    } else if (cause_codes.find(code).value_or(Cause::near_limit) != Cause::near_limit) {
         begin_report(code, line, line_number);
         open_ = reports_.size() - 1;
     } else if (has_item(note_codes, code) || is_note_of_kill(line)) {

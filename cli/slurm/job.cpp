@@ -50,7 +50,7 @@ std::optional<std::uint64_t> tres_count(std::string_view tres, std::string_view 
 } // namespace
 
 bool Run::had_kill() const {
-    return !oom_steps.empty() || state == "OUT_OF_MEMORY" || (record && record->cause != Cause::stalled);
+    return !oom_steps.empty() || state == "OUT_OF_MEMORY" || (record && is_cause_of_kill(record->cause));
 }
 
 bool Run::has_ended() const {
@@ -75,7 +75,7 @@ std::optional<Bytes> Run::memory_per_node() const {
 
 std::optional<MemoryOption> Run::advised_request() const {
     if (!record || record->cause == Cause::step_limit) return std::nullopt;
-    const bool is_for_step = record->cause == Cause::stalled && !record->field("step_alloc").empty();
+    const bool is_for_step = !is_cause_of_kill(record->cause) && !record->field("step_alloc").empty();
     const std::string_view option = record->field("option");
     const auto size = parse_slurm_size(record->field("try"));
     if (is_for_step || !size || !has_item("mem,mem-per-cpu,mem-per-gpu", option)) return std::nullopt;
@@ -173,6 +173,7 @@ Fault fault_of(const Run& run) {
     case Cause::job_limit:
     case Cause::step_limit:
     case Cause::stalled: return record.field("hint") == "admin" ? Fault::site : Fault::request;
+    case Cause::near_limit:
     case Cause::nested_limit: return Fault::request;
     case Cause::parent_limit: return Fault::site;
     case Cause::node_memory:

@@ -22,6 +22,24 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
     return pointers;
 }
 
+ssize_t receive_into(const Descriptor& socket, std::string& bytes, std::vector<Descriptor>& descriptors, int flags) {
+    iovec data = {bytes.data(), bytes.size()};
+    ControlBuffer control;
+    msghdr message{};
+    message.msg_iov = &data;
+    message.msg_iovlen = 1;
+    message.msg_control = control.bytes.data();
+    message.msg_controllen = control.bytes.size();
+    const ssize_t size = ::recvmsg(socket.number(), &message, flags | MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    const cmsghdr* header = size >= 0 ? CMSG_FIRSTHDR(&message) : nullptr;
+    for (std::size_t at = 0; header != nullptr && CMSG_LEN(at) < header->cmsg_len; at += sizeof(int)) {
+        int number = -1;
+        std::memcpy(&number, CMSG_DATA(header) + at, sizeof number);
+        descriptors.emplace_back(number);
+    }
+    return size;
+}
+
 } // namespace
 
 std::pair<Channel, Channel> Channel::make_pair() {
@@ -29,12 +47,15 @@ std::pair<Channel, Channel> Channel::make_pair() {
     std::array<int, 2> ends{};
     if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
         throw std::system_error(errno, std::generic_category(), "socketpair");
-    for (const int end : ends) ::setsockopt(end, SOL_SOCKET, SO_SNDBUFFORCE, &room, sizeof room);
+    // The second passes the node's limit, which only slurmstepd may do.
+    for (const int end : ends) {
+        for (const int option : {SO_SNDBUF, SO_SNDBUFFORCE}) ::setsockopt(end, SOL_SOCKET, option, &room, sizeof room);
+    }
     return {Channel(Descriptor(ends[0])), Channel(Descriptor(ends[1]))};
 }
 
 Reading<std::pair<Channel, pid_t>> Channel::start(const std::string& path, std::vector<std::string> words,
-                                                  std::vector<std::string> environment, int errors) {
+                                                  std::vector<std::string> environment) {
     auto [ours, theirs] = make_pair();
     // A copy onto itself would stay close-on-exec.
     const Descriptor copy(::fcntl(theirs.descriptor(), F_DUPFD_CLOEXEC, inherited_descriptor + 1));
@@ -42,7 +63,7 @@ Reading<std::pair<Channel, pid_t>> Channel::start(const std::string& path, std::
     ::posix_spawn_file_actions_init(&files);
     ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDWR, 0);
     ::posix_spawn_file_actions_adddup2(&files, STDIN_FILENO, STDOUT_FILENO);
-    ::posix_spawn_file_actions_adddup2(&files, errors >= 0 ? errors : STDIN_FILENO, STDERR_FILENO);
+    ::posix_spawn_file_actions_adddup2(&files, STDIN_FILENO, STDERR_FILENO);
     ::posix_spawn_file_actions_adddup2(&files, copy.number(), inherited_descriptor);
     sigset_t signals;
     posix_spawnattr_t attributes;
@@ -90,22 +111,21 @@ std::optional<std::string> Channel::receive_bytes(std::chrono::milliseconds long
     if (size <= 0) return std::nullopt;
 
     std::string bytes(static_cast<std::size_t>(size), '\0');
-    iovec data = {bytes.data(), bytes.size()};
-    ControlBuffer control;
-    msghdr message{};
-    message.msg_iov = &data;
-    message.msg_iovlen = 1;
-    message.msg_control = control.bytes.data();
-    message.msg_controllen = control.bytes.size();
-    if (::recvmsg(socket_.number(), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) != size) return std::nullopt;
-    const cmsghdr* header = CMSG_FIRSTHDR(&message);
-    for (std::size_t at = 0; header != nullptr && CMSG_LEN(at) < header->cmsg_len; at += sizeof(int)) {
-        int number = -1;
-        std::memcpy(&number, CMSG_DATA(header) + at, sizeof number);
-        Descriptor received(number);
-        if (descriptors != nullptr) descriptors->push_back(std::move(received));
-    }
+    std::vector<Descriptor> unwanted;
+    if (receive_into(socket_, bytes, descriptors != nullptr ? *descriptors : unwanted, 0) != size) return std::nullopt;
     return bytes;
+}
+
+Descriptor Channel::peek_descriptor() const {
+    std::string bytes;
+    std::vector<Descriptor> descriptors;
+    receive_into(socket_, bytes, descriptors, MSG_PEEK);
+    return descriptors.empty() ? Descriptor() : std::move(descriptors.front());
+}
+
+Channel Channel::shut_copy() const {
+    ::shutdown(socket_.number(), SHUT_RD);
+    return Channel(Descriptor(::fcntl(socket_.number(), F_DUPFD_CLOEXEC, 0)));
 }
 
 } // namespace oomwhy

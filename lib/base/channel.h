@@ -18,9 +18,9 @@ public:
     // Throws if the system refuses.
     static std::pair<Channel, Channel> make_pair();
 
-    // Runs a program in a process group of its own, and gives its id. It gets `errors`, or else /dev/null, as stderr.
+    // Runs a program in a process group of its own, and gives its id.
     static Reading<std::pair<Channel, pid_t>> start(const std::string& path, std::vector<std::string> words,
-                                                    std::vector<std::string> environment, int errors = -1);
+                                                    std::vector<std::string> environment);
 
     // False if the other end has gone, or has stopped reading.
     template <typename Message> bool send(Message message, const std::vector<int>& descriptors = {}) const {
@@ -33,10 +33,21 @@ public:
         return bytes ? Wire::decode<Message>(*bytes) : std::nullopt;
     }
 
+    // A copy of the descriptor that came with the next message, which stays unread.
+    Descriptor peek_descriptor() const;
+    // From now on the other end cannot send. Gives what it has sent.
+    template <typename Message> std::vector<Message> stop_receiving() const {
+        std::vector<Message> messages;
+        Channel rest = shut_copy();
+        while (auto message = rest.receive<Message>({})) messages.push_back(*std::move(message));
+        return messages;
+    }
+
     bool is_open() const { return static_cast<bool>(socket_); }
     int descriptor() const { return socket_.number(); }
 
 private:
+    Channel shut_copy() const;
     bool send_bytes(std::string bytes, const std::vector<int>& descriptors) const;
     std::optional<std::string> receive_bytes(std::chrono::milliseconds longest, std::vector<Descriptor>* descriptors);
 

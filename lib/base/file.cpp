@@ -47,7 +47,7 @@ std::optional<Failure> write_to_file(const std::string& path, std::string_view t
     return Failure::of_errno(path, error);
 }
 
-void close_all_descriptors_but(std::initializer_list<int> kept) {
+void close_all_descriptors_but(const std::vector<int>& kept) {
     DIR* directory = ::opendir("/proc/self/fd");
     if (directory == nullptr) return;
     while (const dirent* entry = ::readdir(directory)) {

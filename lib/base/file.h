@@ -6,6 +6,7 @@
 
 #include <array>
 #include <string_view>
+#include <vector>
 
 namespace oomwhy {
 
@@ -36,7 +37,7 @@ Reading<std::string> read_rest(const Descriptor& file, const std::string& name);
 // In one write, to a file that exists, as a cgroup's parameter is set.
 std::optional<Failure> write_to_file(const std::string& path, std::string_view text);
 // Leaves the standard three, and these.
-void close_all_descriptors_but(std::initializer_list<int> kept);
+void close_all_descriptors_but(const std::vector<int>& kept);
 
 // A small file that can be read again, or polled, without opening or allocating anything.
 class HeldFile {

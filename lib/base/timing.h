@@ -45,10 +45,10 @@ inline Timer earliest(std::initializer_list<Timer> timers) {
     return first;
 }
 
-// A token bucket: `burst` at once, and then one for each `interval`.
-class Allowance {
+// Allows `burst` at once, and then one for each `interval`.
+class TokenBucket {
 public:
-    constexpr Allowance(Time::rep burst, Time interval) : burst_(burst), interval_(interval) {}
+    constexpr TokenBucket(Time::rep burst, Time interval) : burst_(burst), interval_(interval) {}
 
     // When there will be a token, besides `kept` that are for others.
     Time next(Time now, Time::rep kept = 0) const { return std::max(now, full_at_ - interval_ * (burst_ - kept - 1)); }

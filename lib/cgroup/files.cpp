@@ -14,8 +14,8 @@ std::string_view whole_lines(std::string_view text) {
 
 // Each has this prefix in memory.stat.
 constexpr std::string_view v1_prefix = "total_";
-constexpr std::array<std::string_view, 8> v1_keys = {"rss",           "shmem",       "dirty", "writeback",
-                                                     "inactive_file", "active_file", "cache", "swapcached"};
+constexpr std::array<std::string_view, 9> v1_keys = {
+    "rss", "shmem", "dirty", "writeback", "inactive_file", "active_file", "cache", "swapcached", "mapped_file"};
 
 template <typename Keys> std::size_t index_in(const Keys& keys, std::string_view key) {
     return static_cast<std::size_t>(std::find(keys.begin(), keys.end(), key) - keys.begin());
@@ -69,11 +69,23 @@ std::optional<Bytes> MemoryStat::less_cache(Bytes usage) const {
 
 void MemoryStatParser::add_line(std::string_view line) {
     static_assert(v1_keys.size() == v1_field_count);
-    static constexpr std::array<std::string_view, field_count> v2_keys = {
-        "anon",         "shmem",      "file_dirty", "file_writeback",   "inactive_file",
-        "active_file",  "file",       "swapcached", "kernel",           "sock",
-        "kernel_stack", "pagetables", "percpu",     "slab_reclaimable", "slab_unreclaimable",
-        "hugetlb"};
+    static constexpr std::array<std::string_view, field_count> v2_keys = {"anon",
+                                                                          "shmem",
+                                                                          "file_dirty",
+                                                                          "file_writeback",
+                                                                          "inactive_file",
+                                                                          "active_file",
+                                                                          "file",
+                                                                          "swapcached",
+                                                                          "file_mapped",
+                                                                          "kernel",
+                                                                          "sock",
+                                                                          "kernel_stack",
+                                                                          "pagetables",
+                                                                          "percpu",
+                                                                          "slab_reclaimable",
+                                                                          "slab_unreclaimable",
+                                                                          "hugetlb"};
     std::string_view key = take_until(line, ' ');
     const auto store = [&](const auto& keys, Fields& fields) {
         const std::size_t field = index_in(keys, key);
@@ -113,6 +125,7 @@ std::optional<MemoryStat> MemoryStatParser::result() const {
     }
     stat.reclaimable_kernel = sum_of_known({reclaimable_slab});
     stat.swap_cached = sum_of_known({swap_cached});
+    stat.mapped = sum_of_known({mapped});
     return stat;
 }
 

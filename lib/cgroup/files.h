@@ -25,7 +25,10 @@ struct MemoryStat {
     std::optional<Bytes> kernel = {}; // Sockets, pipes, page tables, inodes.
     Bytes reclaimable_kernel = {};
     Bytes swap_cached = {};
+    Bytes mapped = {}; // Of `files` and `shared`, what is in some process's address space.
 
+    // Whether `shared` is mostly blocks that processes are using, and not files that were left in memory.
+    bool shared_is_mapped() const { return mapped - files.value_or(Bytes()) > shared / 2; }
     // False if the figures fall short of the usage. That is exact, while they can be 2 s old.
     bool accounts_for(Bytes usage) const;
     // What is left of `usage` once the kernel has taken back all file cache.
@@ -54,6 +57,7 @@ private:
         active_file,
         file,
         swap_cached,
+        mapped,
         kernel,
         sockets,
         kernel_stack,

@@ -4,7 +4,29 @@
 #include "base/text.h"
 #include "cgroup/source.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+
 namespace oomwhy {
+namespace {
+
+// clone3 with CLONE_INTO_CGROUP, which needs cgroup v2 and Linux 5.7. Older headers lack both.
+pid_t fork_into(const std::string& directory) {
+    constexpr long clone3 = 435;
+    constexpr std::uint64_t into_cgroup = 1ULL << 33U;
+    enum Field { flags = 0, exit_signal = 4, cgroup = 10, field_count };
+    const auto target = Descriptor::open(directory, O_PATH | O_DIRECTORY);
+    if (!target) return -1;
+    std::array<std::uint64_t, field_count> arguments{};
+    arguments[flags] = into_cgroup;
+    arguments[exit_signal] = SIGCHLD;
+    arguments[cgroup] = static_cast<std::uint64_t>(target->number());
+    return static_cast<pid_t>(::syscall(clone3, arguments.data(), sizeof arguments));
+}
+
+} // namespace
 
 // "7:freezer:/slurm/uid_1000/job_7" or "0::/system.slice/slurmstepd.scope/job_7/step_0/slurm"
 std::vector<std::string> exits_from_job(std::string_view membership, std::string_view mountinfo, Leave what) {
@@ -37,6 +59,16 @@ std::optional<Failure> leave_job_cgroups(pid_t pid, Leave what) {
         if (auto failure = write_to_file(file, std::to_string(pid))) return failure;
     }
     return std::nullopt;
+}
+
+// A child that is born outside needs no move, and so no wait for all CPUs.
+pid_t fork_outside_job(std::optional<Failure>& still_inside) {
+    const auto exits = exits_from_job(read_file("/proc/self/cgroup").optional().value_or(""),
+                                      read_file("/proc/self/mountinfo").optional().value_or(""), Leave::all);
+    const pid_t child = exits.size() == 1 ? fork_into(exits[0].substr(0, exits[0].rfind('/'))) : -1;
+    if (child >= 0) return child;
+    still_inside = leave_job_cgroups(::getpid(), Leave::all);
+    return ::fork();
 }
 
 // A move waits for all CPUs, which can take longer than slurmstepd does to ask for its next page.

@@ -22,7 +22,7 @@ Hint by_what_filled_it(const FullLimit& limit) {
     if (!limit.size) return Hint::more_memory;
     const Bytes much = *limit.size / 3;
     if (const auto& use = limit.in_use) {
-        if (use->stat.shared >= much) return Hint::files_in_memory;
+        if (use->stat.shared >= much) return use->stat.shared_is_mapped() ? Hint::shared_block : Hint::files_in_memory;
         if (!use->after_kill && use->stat.kernel >= much) return Hint::kernel_memory;
         if (!use->after_kill && use->stat.unwritten >= much) return Hint::slow_writes;
     }
@@ -36,8 +36,8 @@ std::uint32_t cpus_on_node(const Allocation& allocation) {
 }
 
 // `room` is what the next size adds to the limit.
-void foretell_leak(Advice& advice, const Trend& trend, const Estimate& estimate, Bytes room, std::chrono::seconds age,
-                   std::optional<std::chrono::seconds> time_left) {
+void foretell_growth(Advice& advice, const Trend& trend, const Estimate& estimate, Bytes room, std::chrono::seconds age,
+                     std::optional<std::chrono::seconds> time_left) {
     if (trend.growth_per_minute == Bytes()) return;
     const std::chrono::seconds gained((room * 60).count() / trend.growth_per_minute.count());
     if (time_left && gained >= *time_left) return;
@@ -60,6 +60,12 @@ void advise_on_own_limit(Advice& advice, const FullLimit& limit, const std::opti
         advice.hint = Hint::tell_administrators;
         return;
     }
+    // The next run's limit would be lowered alike, whatever it had asked for.
+    if (const auto& job = allocation.controller;
+        job && job->lowers_its_memory && (job->was_resized || advice.job.limit < advice.job.limit_at_start)) {
+        advice.hint = Hint::limit_was_lowered;
+        return;
+    }
     advice.hint = by_what_filled_it(limit);
     if (const std::uint32_t cpus = cpus_on_node(allocation);
         cpus > 0 && has_many_workers(limit) && limit.largest.front().count > std::uint64_t{2} * cpus) {
@@ -77,13 +83,13 @@ void advise_on_own_limit(Advice& advice, const FullLimit& limit, const std::opti
     const Bytes given = std::min(reached, *allocated);
     const auto next_given = advice.step ? set_step_request(advice, estimate, given, *allocated, allocation)
                                         : set_job_request(advice, estimate, given, *allocated, allocation);
-    if (is_likely_leak(limit, estimate.basis)) {
+    if (was_still_growing(limit, estimate.basis)) {
         // Fewer processes would only leak more slowly, unless it is their number that grows.
         if (advice.hint == Hint::fewer_processes && !advice.too_few_cpus) advice.hint = Hint::more_memory;
         // A limit above the allocation grows with it, unless it is the site's least.
         const bool is_least = allocation.site && reached <= allocation.site->min_ram;
         const Bytes next_limit = next_given.value_or(Bytes()).scaled(is_least ? given : reached, given);
-        if (next_limit > reached) foretell_leak(advice, *limit.trend, estimate, next_limit - reached, age, time_left);
+        if (next_limit > reached) foretell_growth(advice, *limit.trend, estimate, next_limit - reached, age, time_left);
     }
     if (advice.hint == Hint::more_memory || advice.hint == Hint::fewer_processes)
         advice.own_buffer = find_own_buffer(limit, victim);
@@ -93,6 +99,15 @@ void advise_on_own_limit(Advice& advice, const FullLimit& limit, const std::opti
         advice.hint = Hint::forgotten_unit;
         advice.size_without_unit = request->size;
     }
+}
+
+// Nothing shows how much more it would have used.
+void advise_after_warning(Advice& advice, const Allocation& allocation) {
+    advice.hint = Hint::more_memory;
+    const auto allocated = advice.job.allocated ? advice.job.allocated : allocation.job.optional();
+    if (advice.step || !allocated) return;
+    advice.basis = Basis::guess;
+    set_job_request(advice, {Basis::guess, *allocated, *allocated * 2}, *allocated, *allocated, allocation);
 }
 
 void advise_on_node(Advice& advice, const Kill& kill, const Allocation& allocation) {
@@ -134,6 +149,7 @@ Advice advise(const Finding& finding, const StepMemory& memory, const StepLimits
         advise_on_own_limit(advice, *full_limit_of(finding), kill != nullptr ? kill->victim : std::nullopt, allocation,
                             age);
         break;
+    case Cause::near_limit: advise_after_warning(advice, allocation); break;
     case Cause::nested_limit: advice.hint = Hint::nested_limit; break;
     case Cause::parent_limit: advice.hint = Hint::tell_administrators; break;
     case Cause::node_memory: advise_on_node(advice, *kill, allocation); break;

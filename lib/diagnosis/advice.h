@@ -24,9 +24,12 @@ enum class Hint {
     forgotten_unit,
     kernel_memory,
     node_too_small,
+    shared_block,
+    limit_was_lowered,
 };
-constexpr Names<Hint, 14> hint_names = {{"none", "more", "fewer", "files", "writes", "steps", "nested", "admin",
-                                         "resubmit", "request", "binding", "unit", "kernel", "node"}};
+constexpr Names<Hint, 16> hint_names = {{"none", "more", "fewer", "files", "writes", "steps", "nested", "admin",
+                                         "resubmit", "request", "binding", "unit", "kernel", "node", "shared",
+                                         "lowered"}};
 
 // With memory for each CPU, a step gets that of the CPUs that it uses. Both counts are for this node.
 struct CpuShare {

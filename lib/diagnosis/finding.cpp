@@ -74,6 +74,13 @@ void add_allocation(Victim& victim, const KernelKill& logged, const ProcessGrowt
         victim.still_to_touch = untouched;
 }
 
+// The kernel's table counts a shared page for each process that has touched it.
+void count_shared_memory_once(Kill& kill, Bytes of_victim) {
+    kill.limit.largest.clear();
+    auto& rest = kill.victim->still_to_touch;
+    if (rest && kill.limit.in_use) rest = *rest - (kill.limit.in_use->stat.shared - of_victim);
+}
+
 void add_trend(FullLimit& limit, const Samples& samples) {
     if (samples.history == nullptr || !limit.size) return;
     const bool has_figures = limit.in_use && !limit.in_use->after_kill;
@@ -93,16 +100,19 @@ std::optional<NodeMemory> without_job(std::optional<NodeMemory> node, const Cgro
 
 std::optional<Cause> cause_of(const Finding& finding) {
     if (const auto* kill = std::get_if<Kill>(&finding)) return kill->verdict.cause;
+    if (std::holds_alternative<FailureAfterWarning>(finding)) return Cause::near_limit;
     return std::holds_alternative<Stall>(finding) ? std::optional(Cause::stalled) : std::nullopt;
 }
 
 const FullLimit* full_limit_of(const Finding& finding) {
     if (const auto* kill = std::get_if<Kill>(&finding)) return &kill->limit;
+    if (const auto* warned = std::get_if<FailureAfterWarning>(&finding)) return &warned->limit;
     const auto* stall = std::get_if<Stall>(&finding);
     return stall != nullptr ? &stall->limit : nullptr;
 }
 
 bool is_at_step_limit(const Finding& finding) {
+    if (const auto* warned = std::get_if<FailureAfterWarning>(&finding)) return warned->at_step_limit;
     const auto* stall = std::get_if<Stall>(&finding);
     return stall != nullptr ? stall->at_step_limit : cause_of(finding) == Cause::step_limit;
 }
@@ -115,10 +125,12 @@ std::optional<Kill> diagnose_kill(const KillEvidence& evidence, const Allocation
     const KernelSnapshot* snapshot = nullptr;
     if (const auto& logged = evidence.logged) {
         kill.processes = 1;
-        kill.victim = Victim{logged->name, logged->pid, logged->held, logged->address_space};
+        kill.victim = Victim{logged->name, logged->pid != 0 ? std::optional(logged->pid) : std::nullopt, logged->held,
+                             logged->address_space};
         if (logged->snapshot) snapshot = &*logged->snapshot;
-    } else if (!evidence.kills_whole_step) {
-        kill.processes = *evidence.kills;
+    } else {
+        if (!evidence.kills_whole_step) kill.processes = *evidence.kills;
+        if (evidence.logged.failure().error != 0) kill.unread_log = evidence.logged.failure();
     }
 
     const StepMemory& memory = evidence.memory;
@@ -143,9 +155,16 @@ std::optional<Kill> diagnose_kill(const KillEvidence& evidence, const Allocation
     }
     if (snapshot != nullptr && verdict->cause != Cause::undetermined) limit.size = snapshot->limit;
     if (verdict->cause == Cause::job_limit || verdict->cause == Cause::step_limit) add_trend(limit, samples);
-    if (const auto reached = limit.size ? limit.size : kill.peak; kill.victim && reached) {
-        add_allocation(*kill.victim, *evidence.logged, samples.victim, *reached, allocation.node_ram);
+    if (!kill.victim) return kill;
+    kill.victim->grew_alone = samples.victim_grew_alone && limit.trend && limit.trend->shape == Trend::Shape::steady;
+    const KernelKill& logged = *evidence.logged;
+    const bool held_shared_memory = logged.held && logged.shared > *logged.held / 2;
+    if (const auto reached = limit.size ? limit.size : kill.peak) {
+        // The samples leave out what a process shares.
+        add_allocation(*kill.victim, logged, held_shared_memory ? nullptr : samples.victim, *reached,
+                       allocation.node_ram);
     }
+    if (held_shared_memory) count_shared_memory_once(kill, *logged.shared);
     return kill;
 }
 

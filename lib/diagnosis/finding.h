@@ -35,6 +35,7 @@ struct Victim {
     std::optional<Bytes> address_space = {};
     std::optional<Bytes> still_to_touch = {}; // Of an allocation that it was filling.
     bool reserves_heap = false;               // It keeps address space for a heap larger than the limit.
+    bool grew_alone = false;                  // While the step's other processes stayed level.
 };
 
 struct Kill {
@@ -45,6 +46,7 @@ struct Kill {
     std::optional<Victim> victim;
     std::optional<std::uint32_t> task;
     std::optional<std::string> mark;
+    std::optional<Failure> unread_log; // Why the kernel log could not be read, and so names no victim.
 
     // For causes outside the job.
     std::optional<Bytes> peak;
@@ -72,7 +74,13 @@ struct LowUlimit {
     Bytes allocated = {};
 };
 
-using Finding = std::variant<Kill, Stall, LowUlimit, FullTmpfs>;
+// A step that failed after it had been sent its warning's signal.
+struct FailureAfterWarning {
+    FullLimit limit;
+    bool at_step_limit = false;
+};
+
+using Finding = std::variant<Kill, Stall, LowUlimit, FullTmpfs, FailureAfterWarning>;
 
 // These two give nothing for a failure that no limit of a cgroup caused.
 std::optional<Cause> cause_of(const Finding& finding);
@@ -85,6 +93,7 @@ struct Samples {
     const History* history = nullptr;
     const ProcessGrowth* victim = nullptr;
     std::optional<NodeMemory> node = {};
+    bool victim_grew_alone = false;
 };
 
 // Leaves `time`, `task` and `mark` to the caller.

@@ -16,6 +16,8 @@ public:
         if (has_worked) since_ = now;
         last_ = {now, used};
     }
+    // A job that Slurm has suspended is not waiting for anything of its own.
+    void restart() { last_.reset(); }
     bool is_idle() const { return last_ && last_->time - since_ >= least_time; }
 
 private:

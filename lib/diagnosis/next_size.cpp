@@ -70,7 +70,7 @@ Bytes request_for(const Estimate& estimate, Bytes asked, Bytes given) {
     return estimate.most.is_unlimited() ? request : std::min(request, round_up_request(in_option(estimate.most)));
 }
 
-bool is_likely_leak(const FullLimit& limit, std::optional<Basis> basis) {
+bool was_still_growing(const FullLimit& limit, std::optional<Basis> basis) {
     return grew_steadily(limit) && basis != Basis::allocation && basis != Basis::workers;
 }
 

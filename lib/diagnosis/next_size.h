@@ -24,6 +24,6 @@ Estimate estimate_need(Bytes reached, const FullLimit& limit, const std::optiona
 Bytes request_for(const Estimate& estimate, Bytes asked, Bytes given);
 
 // Whether memory grew steadily, and neither an allocation nor workers that were starting explain that.
-bool is_likely_leak(const FullLimit& limit, std::optional<Basis> basis);
+bool was_still_growing(const FullLimit& limit, std::optional<Basis> basis);
 
 } // namespace oomwhy

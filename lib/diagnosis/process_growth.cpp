@@ -25,6 +25,7 @@ void ProcessGrowth::add(ProcessSize next) {
     const Bytes before = untouched();
     size_ = next;
     ++sample_count_;
+    if (growth >= least_growth) ++samples_with_growth_;
     const Bytes after = untouched();
     // One sample without growth may be the last before a kill, taken at the limit.
     const bool rests = !std::exchange(grew_last_time_, growth >= least_growth) && !grew_last_time_;

@@ -17,6 +17,7 @@ public:
     Bytes untouched() const { return size_.writable - size_.anonymous; }
     // The part of that which it was on its way to touching. Nothing if the samples were too close to tell.
     std::optional<Bytes> still_to_touch() const;
+    std::uint64_t samples_with_growth() const { return samples_with_growth_; }
 
 private:
     ProcessSize size_;
@@ -27,7 +28,7 @@ private:
     Bytes grown_in_pieces_, last_pieces_;
     bool is_growing_ = false;
     bool grew_last_time_ = false;
-    std::uint64_t sample_count_ = 1;
+    std::uint64_t sample_count_ = 1, samples_with_growth_ = 0;
     Bytes first_seen_ = size_.anonymous;
 };
 

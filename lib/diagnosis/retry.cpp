@@ -25,7 +25,8 @@ bool takes_more_cpus(const MemoryRequest& request, const JobInfo& job) {
 }
 
 Decision plan_larger_request(const KillOfRun& kill, const JobInfo& job, Bytes share) {
-    if (kill.hint == Hint::tell_administrators) return Refusal::memory_cannot_help;
+    const bool was_lowered = kill.hint == Hint::limit_was_lowered || (job.lowers_its_memory && job.was_resized);
+    if (kill.hint == Hint::tell_administrators || was_lowered) return Refusal::memory_cannot_help;
     if (!job.request || job.request->size == Bytes()) return Refusal::at_ceiling;
     // A size above a limit is accepted, and the job then waits for ever.
     const auto ceiling = find_ceiling(*job.request, share, job);
@@ -113,7 +114,9 @@ bool output_shows_signal(std::string_view output, std::uint32_t job, std::string
 }
 
 // "QOSMaxMemoryPerJob", "AssocGrpMemLimit" or "Priority"
-Wait judge_wait(std::string_view reason) {
+Wait judge_wait(const JobInfo& job) {
+    const std::string& reason = job.reason;
+    if (contains(job.partition, ",") || contains(job.qos, ",")) return Wait::ordinary;
     if (has_item("None,BeginTime,Cleaning", reason)) return Wait::too_early_to_tell;
     if (has_item("MaxMemPerLimit,PartitionConfig,BadConstraints", reason)) return Wait::never_ends;
     const bool is_of_size =
@@ -121,6 +124,14 @@ Wait judge_wait(std::string_view reason) {
     if (is_of_size && (contains(reason, "PerJob") || contains(reason, "PerNode"))) return Wait::never_ends;
     // Other jobs count towards a group's limit too, and nodes come back.
     return is_of_size || starts_with(reason, "ReqNodeNotAvail") ? Wait::may_never_end : Wait::ordinary;
+}
+
+bool waits_alike(const JobInfo& job, const JobInfo& before) {
+    const auto wait_of = [](const JobInfo& one) {
+        return std::tuple(one.state, one.restarts, one.reason, one.partition, one.qos,
+                          one.request.value_or(MemoryRequest{}).size);
+    };
+    return job.state == JobInfo::State::requeued && wait_of(job) == wait_of(before);
 }
 
 } // namespace oomwhy

@@ -39,6 +39,9 @@ enum class Refusal {
     site_refused_size,
     was_stopped,
     script_succeeded,
+    requeued_by_others,
+    output_is_unread,
+    kill_is_unknown_to_script,
 };
 
 struct RetryWish {
@@ -49,7 +52,7 @@ struct RetryWish {
 struct RunEnd {
     std::uint32_t other_requeues = 0; // Those that accounting shows not to have been retries.
     bool was_stopped = false;         // By someone's signal.
-    bool was_idle = false;            // Since a kill.
+    bool was_idle = false;            // Since a kill, or a step has gone on without the task that it lost.
 };
 
 // `share` is the job's allocation on this node.
@@ -70,8 +73,11 @@ bool ended_by_outside_signal(int wait_status, int expected);
 // Whether slurmstepd has noted a signal to end the job in this output, at `since` ("2026-12-26T10:41:07") or later.
 bool output_shows_signal(std::string_view output, std::uint32_t job, std::string_view since);
 
-// What Slurm's reason says of a requeued job that has not started.
+// What Slurm's reason says of a requeued job that has not started. A job has one reason for all of its partitions and
+// QOS, which any of them may have given.
 enum class Wait { too_early_to_tell, ordinary, may_never_end, never_ends };
-Wait judge_wait(std::string_view reason);
+Wait judge_wait(const JobInfo& job);
+// Whether two looks at a requeued job show the same wait for the same request.
+bool waits_alike(const JobInfo& job, const JobInfo& before);
 
 } // namespace oomwhy

@@ -1,6 +1,7 @@
 #include "diagnosis/site_limits.h"
 
 #include "base/text.h"
+#include "diagnosis/ceiling.h"
 
 #include <algorithm>
 #include <cmath>
@@ -173,12 +174,30 @@ void add_accounting(SiteLimits& limits, const JobInfo& job, const SiteInfo& site
 Reading<SiteLimits> find_site_limits(const JobInfo& job, const SiteInfo& site, const std::string& node) {
     const auto own =
         std::find_if(site.nodes.begin(), site.nodes.end(), [&](const NodeInfo& one) { return one.name == node; });
-    if (own == site.nodes.end()) return Failure{"slurmctld", "it does not list this node in the job's partition"};
+    const bool has_own = own != site.nodes.end();
+    if (!has_own && !site.own_node) return Failure{"slurmctld", "it does not list this node in the job's partition"};
     SiteLimits limits;
     if (site.partition.max_mem) limits.limits.push_back(*site.partition.max_mem);
-    add_nodes(limits, job, site, *own);
+    add_nodes(limits, job, site, has_own ? *own : *site.own_node);
+    if (!has_own && !limits.knows_largest_node) return Failure{site.partition.name, "no node of it can take the job"};
     add_accounting(limits, job, site);
     return limits;
+}
+
+SiteLimits widest_limits(const JobInfo& job, Bytes share, const SiteLimits& present,
+                         const std::vector<SiteLimits>& others) {
+    const auto ceiling_under = [&](const SiteLimits& limits) {
+        JobInfo limited = job;
+        limited.site_limits = limits;
+        return find_ceiling(job.request.value_or(MemoryRequest{}), share, limited).value_or(Ceiling{}).size;
+    };
+    SiteLimits widest = present;
+    for (const SiteLimits& other : others) {
+        if (ceiling_under(other) <= ceiling_under(widest)) continue;
+        widest.limits = other.limits;
+        widest.knows_largest_node = other.knows_largest_node;
+    }
+    return widest;
 }
 
 } // namespace oomwhy

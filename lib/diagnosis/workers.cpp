@@ -40,6 +40,7 @@ bool all_have_allocated(const ProcessGroup& group, const std::optional<Victim>& 
 
 // A pool's parent has its workers' name, and so have the workers that got no task.
 std::uint64_t count_workers(const ProcessGroup& group, const std::optional<Victim>& victim, std::uint32_t cpus) {
+    if (is_member(victim, group) && victim->grew_alone) return 1;
     const bool is_one_for_each_cpu = group.count == cpus; // As ranks are.
     if (all_have_allocated(group, victim, is_one_for_each_cpu ? likely_alike_percent : surely_alike_percent))
         return group.count;
@@ -60,8 +61,9 @@ std::uint64_t count_workers(const ProcessGroup& group, const std::optional<Victi
 } // namespace
 
 bool is_imbalanced(const ProcessGroup& group, const std::optional<Victim>& victim) {
-    return group.count > 1 && group.second_largest > Bytes() &&
-           group.largest >= group.second_largest * far_above_times &&
+    if (group.count < 2 || group.second_largest == Bytes()) return false;
+    if (is_member(victim, group) && victim->grew_alone) return group.largest >= group.second_largest.percent(150);
+    return group.largest >= group.second_largest * far_above_times &&
            !all_have_allocated(group, victim, likely_alike_percent);
 }
 

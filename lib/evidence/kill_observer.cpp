@@ -52,6 +52,7 @@ KillObserver::KillObserver(Reading<Descriptor> kernel_log, const CgroupSource* s
 
 KillSign KillObserver::take_logged_kill(KernelKill kill) {
     ++kill_lines_;
+    if (!knows_logged_pids_) kill.pid = 0;
     const std::string& cgroup = kill.group_cgroup.empty() ? kill.victim_cgroup : kill.group_cgroup;
     // The uid is no help: it may be another job of the same user.
     const bool is_task = (!cgroups_ || kill.victim_cgroup.empty()) && task_pids_.count(kill.pid) != 0;
@@ -107,7 +108,7 @@ bool KillObserver::kill_is_under_way() const {
     // What the rest of the node holds is read after the kill.
     const bool is_outside_job = last.shortage != Shortage::cgroup || (cgroups_ && !last.limit_cgroup.empty() &&
                                                                       !is_within(last.limit_cgroup, cgroups_->job));
-    return is_outside_job && ::kill(last.pid, 0) == 0;
+    return is_outside_job && last.pid != 0 && ::kill(last.pid, 0) == 0;
 }
 
 KillSign KillObserver::Events::refresh() {

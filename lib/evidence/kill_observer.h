@@ -22,6 +22,8 @@ public:
     KillObserver(Reading<Descriptor> kernel_log, const CgroupSource* source, Reading<StepCgroups> cgroups,
                  Time oom_lifetime);
 
+    // In a PID namespace, where the kernel's ids are not ours. A logged kill then has the id 0.
+    void disregard_logged_pids() { knows_logged_pids_ = false; }
     void add_task(pid_t pid) { task_pids_.insert(pid); }
     void remove_task(pid_t pid) { task_pids_.erase(pid); }
 
@@ -63,6 +65,7 @@ private:
     const CgroupSource* source_;
     Reading<StepCgroups> cgroups_;
     Time oom_lifetime_;
+    bool knows_logged_pids_ = true;
     std::set<pid_t> task_pids_;
     std::vector<KernelKill> logged_;
     std::uint64_t lines_read_ = 0;

@@ -39,10 +39,7 @@ std::string basis_phrase(const Explanation& explanation) {
 }
 
 std::string lasting_phrase(const Advice& advice) {
-    if (!advice.lasts) return {};
-    std::string lasts = format("; at this rate that lasts about {}", duration_text(*advice.lasts));
-    if (!advice.need_at_time_limit) return lasts;
-    return format("{}, and its whole time limit would take about {}", lasts, recorded_size(*advice.need_at_time_limit));
+    return advice.lasts ? format("; at this rate that lasts about {}", duration_text(*advice.lasts)) : "";
 }
 
 std::string added_cpus_phrase(const Advice& advice) {
@@ -93,13 +90,15 @@ std::string plain_shortage_phrase(const Explanation& explanation) {
     const FullLimit& limit = *full_limit_of(explanation.finding);
     std::string more = more_memory_phrase(explanation);
     if (advice.own_buffer != nullptr) return own_buffer_phrase(*advice.own_buffer) + more;
-    if (is_likely_leak(limit, advice.basis))
-        return "steady growth is likely a leak, and more memory only puts off the end; if it is not a leak, " + more;
+    if (was_still_growing(limit, advice.basis))
+        return "it was still growing, as when a program loads data or leaks: " + more;
     if (advice.basis == Basis::allocation && limit.trend && limit.trend->shape == Trend::Shape::steady)
         return "it may be reading into a buffer whose size it picked: look for an option to make that smaller, or " +
                more;
     if (advice.cpu_share) return "give it more CPUs with srun -c, or " + more;
-    return advice.has_whole_node ? more : "it needs more than this: " + more;
+    return advice.has_whole_node || cause_of(explanation.finding) == Cause::near_limit
+               ? more
+               : "it needs more than this: " + more;
 }
 
 std::string cpu_share_phrase(const Advice& advice) {
@@ -122,6 +121,10 @@ std::string cure_phrase(const Explanation& explanation) {
         return "shared memory and files in /dev/shm or a tmpfs count as memory, and can outlive the job: "
                "delete them, use a disk, or " +
                more;
+    case Hint::shared_block: return "its processes share a block of memory, which counts once: " + more;
+    case Hint::limit_was_lowered:
+        return "--mem-update had lowered its limit to fit what it used at that time: give that option a larger margin "
+               "or a later time, or leave it out";
     case Hint::kernel_memory:
         return "the kernel's memory for sockets, pipes, page tables and files counts too: use fewer of them, or " +
                more;

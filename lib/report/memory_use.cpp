@@ -74,7 +74,7 @@ std::string in_use_text(const FullLimit& limit, const std::optional<Victim>& vic
     if (!limit.in_use || !limit.size) return {};
     const InUse& use = *limit.in_use;
     const MemoryStat& stat = use.stat;
-    Parts parts = {{stat.shared, "of files kept in memory"}};
+    Parts parts = {{stat.shared, stat.shared_is_mapped() ? "of shared memory" : "of files kept in memory"}};
     if (!use.after_kill) {
         const Bytes unwritten = stat.unwritten.value_or(Bytes());
         const Bytes files = stat.files.value_or(unwritten);

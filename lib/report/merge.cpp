@@ -7,7 +7,7 @@ namespace oomwhy {
 namespace {
 
 int rank_of(const Record& record) {
-    return record.is_ok ? 0 : record.cause == Cause::stalled ? 1 : 2;
+    return record.is_ok ? 0 : record.cause == Cause::stalled ? 1 : record.cause == Cause::near_limit ? 2 : 3;
 }
 
 bool advises_job(const Record& record) {
@@ -32,6 +32,8 @@ Record merge_records(const std::optional<Record>& standing, const Record& added)
         return peak > peak_in(*standing).value_or(Peak{}).size.percent(peak_tolerance_percent) ? added : *standing;
     }
     Record merged = *standing;
+    if (merged.field("lost_task").empty() && merged.field("step") == added.field("step"))
+        set_record_key(merged, "lost_task", added.field("lost_task"));
     if (!advises_more(added, merged)) return merged;
     for (const char* key : {"try", "ceiling", "ceiling_by", "max_per_cpu"})
         set_record_key(merged, key, added.field(key));

@@ -6,7 +6,7 @@
 namespace oomwhy {
 
 // The first kill stands, since later ones are often its consequence, but it advises the most that any calls for.
-// A kill replaces a stall, and either replaces a healthy job's record, of which the largest peak stands.
+// A kill replaces a warning, a warning a stall, and each a healthy job's record, of which the largest peak stands.
 Record merge_records(const std::optional<Record>& standing, const Record& added);
 // Whether `added` would bring the advice of `standing` up by more than a rounding.
 bool advises_more(const Record& added, const Record& standing);

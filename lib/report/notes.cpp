@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/format.h"
+#include "base/text.h"
 #include "report/hints.h"
 #include "report/peak_tag.h"
 #include "report/phrases.h"
@@ -44,10 +45,24 @@ std::string idle_note(const StepIdentity& where, std::chrono::milliseconds idle_
                                   : "if so, cancel it, or it stays until its time limit");
 }
 
-std::string near_limit_note(const StepIdentity& where, const NearLimit& level, int signal) {
-    const std::string sent = signal == 0 ? ""
-                                         : format("; sending {} to {}", signal_name(signal),
-                                                  where.step == "batch" ? "its script" : "the step's tasks there");
+std::string lost_task_note(const StepIdentity& where, std::uint32_t task, bool is_sure, bool will_be_retried) {
+    const char* end = will_be_retried ? "the job runs again only at its time limit" : "it stays until its time limit";
+    const char* cure = "srun --kill-on-bad-exit ends a step that loses a task";
+    if (!is_sure)
+        return format("oomwhy: if other nodes of {} wait for task {}, {}; {}", step_phrase(where), task, end, cure);
+    return format("oomwhy: {} goes on without task {}: if the others wait for it, {}; {} [may-be-hung]",
+                  step_phrase(where), task, end, cure);
+}
+
+std::string near_limit_note(const StepIdentity& where, const NearLimit& level, int signal,
+                            const Reading<std::vector<std::string>>& receivers) {
+    std::string sent;
+    if (signal != 0 && receivers && !receivers->empty()) {
+        sent = format("; sending {} to {}", signal_name(signal), join(*receivers, ", "));
+    } else if (signal != 0) {
+        sent = format("; {} is not sent, since {}", signal_name(signal),
+                      receivers ? "no process there handles it" : printable(receivers.failure().text(), 120));
+    }
     return format("oomwhy: {} uses {} of its {} on {}, without file cache{} [near-limit]",
                   level.of_step ? step_phrase(where) : job_phrase(where), rounded_size(level.need),
                   exact_size(level.limit), printable(where.node), sent);

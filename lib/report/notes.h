@@ -16,8 +16,12 @@ std::string corrected_hint_note(const Explanation& explanation);
 // For a kill that had no report of its own, and calls for more than those that had.
 std::string cure_for_all_note(const Explanation& explanation);
 std::string idle_note(const StepIdentity& where, std::chrono::milliseconds idle_time, bool will_be_retried);
+// `is_sure` is false where the step's other tasks are on other nodes, and may have ended too.
+std::string lost_task_note(const StepIdentity& where, std::uint32_t task, bool is_sure, bool will_be_retried);
 
-std::string near_limit_note(const StepIdentity& where, const NearLimit& level, int signal);
+// `receivers` names those that got the signal, if there is one.
+std::string near_limit_note(const StepIdentity& where, const NearLimit& level, int signal,
+                            const Reading<std::vector<std::string>>& receivers);
 std::string usage_note(const StepIdentity& where, const StepUsage& usage, std::optional<MemoryRequest> next_request);
 
 // For slurmd's log. Nothing if the limit is in order.

@@ -98,7 +98,8 @@ const auto& keys() {
             READ(f.kill.within_allocation = text == "yes")},
         Key{"step_alloc", WRITE(size_value(f.advice.step.value_or(Audit{}).allocated)),
             READ(made(f.advice.step).allocated = parse_slurm_size(text))},
-        Key{"shmem", WRITE(only_if(f.advice.hint == Hint::files_in_memory, size_value(stat_of(f).shared))),
+        Key{"shmem", WRITE(only_if(f.advice.hint == Hint::files_in_memory || f.advice.hint == Hint::shared_block,
+                                   size_value(stat_of(f).shared))),
             READ(made(f.kill.limit.in_use).stat.shared = size_in(text))},
         Key{"other_steps", WRITE(only_if(f.advice.hint == Hint::other_steps, size_value(f.kill.limit.other_steps))),
             READ(f.kill.limit.other_steps = parse_slurm_size(text))},
@@ -118,6 +119,7 @@ const auto& keys() {
         Key{"job", WRITE(std::to_string(f.where.job)), READ()},
         Key{"retry", WRITE(""), READ()}, // Added by the batch step, at its end.
         Key{"stuck", WRITE(""), READ()}, // Added if the next run cannot start.
+        Key{"lost_task", WRITE(""), READ()}, // Added if the step goes on without it.
         Key{"basis", WRITE(name_value(basis_names, f.advice.basis)), READ(f.advice.basis = basis_names.find(text))},
         Key{"untouched", WRITE(only_if(f.advice.basis == Basis::allocation, size_value(victim_of(f).still_to_touch))),
             READ(if (f.kill.victim) f.kill.victim->still_to_touch = parse_slurm_size(text))},
@@ -170,6 +172,7 @@ std::string reason_of(const Kill& kill) {
     case Cause::node_memory: return "the node ran out of memory";
     case Cause::numa_memory: return "bound NUMA nodes ran out of memory";
     case Cause::undetermined: return "a process was killed for lack of memory";
+    case Cause::near_limit: return "failed after a warning near its " + limit;
     case Cause::stalled: break;
     }
     return "stalled at its " + limit;
@@ -178,7 +181,7 @@ std::string reason_of(const Kill& kill) {
 // A record leaves out what is as expected, and a shortened one may have lost more.
 void complete_audits(Facts& facts, const Record& record) {
     Audit& job = facts.advice.job;
-    const bool is_own_limit = record.cause == Cause::job_limit || record.cause == Cause::stalled;
+    const bool is_own_limit = record.cause == Cause::job_limit || !is_cause_of_kill(record.cause);
     if (!job.limit && is_own_limit) job.limit = facts.kill.limit.size;
     const bool agree = job.allocated && (job.limit == job.allocated || job.allocated == Bytes());
     if (agree && record.field("audit").empty()) job.result = AuditResult::as_allocated;
@@ -234,7 +237,11 @@ Explanation from_record(const Record& record) {
     if (top_in(facts).count == 0 || top_in(facts).largest == Bytes()) facts.kill.limit.largest.clear();
     if (!facts.advice.option) facts.advice.next_size.reset();
     complete_audits(facts, record);
-    if (record.cause != Cause::stalled) return {facts.where, facts.kill, facts.advice};
+    if (auto& use = facts.kill.limit.in_use; use && facts.advice.hint == Hint::shared_block)
+        use->stat.mapped = use->stat.shared;
+    if (is_cause_of_kill(record.cause)) return {facts.where, facts.kill, facts.advice};
+    if (record.cause == Cause::near_limit)
+        return {facts.where, FailureAfterWarning{facts.kill.limit, facts.advice.step.has_value()}, facts.advice};
     return {facts.where, Stall{facts.kill.limit, facts.advice.step.has_value()}, facts.advice};
 }
 

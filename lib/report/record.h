@@ -9,7 +9,7 @@ namespace oomwhy {
 
 struct Explanation;
 
-// Of a kill or a stall.
+// Of a finding that has a cause.
 Record to_record(const Explanation& explanation, std::uint32_t run);
 // As much as the record keeps. The job's ids are left to the caller.
 Explanation from_record(const Record& record);

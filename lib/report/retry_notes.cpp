@@ -9,7 +9,7 @@
 namespace oomwhy {
 namespace {
 
-constexpr Names<Refusal, 14> reasons = {{
+constexpr Names<Refusal, 17> reasons = {{
     "this site has turned retries off",
     "it has had all of its retries",
     "it may not be requeued (--no-requeue, or the site's JobRequeue=0)",
@@ -23,7 +23,10 @@ constexpr Names<Refusal, 14> reasons = {{
     "slurmctld did not do it",
     "the site refuses the larger request",
     "it was stopped with a signal",
-    "its script exited with 0; with `set -e`, it fails when a command does",
+    "its script exited with 0; with `set -e` and `set -o pipefail`, it fails when any command does",
+    "if it runs again, it has the same request",
+    "its output could not be read in time, to see whether someone had stopped it",
+    "its batch step cannot learn of that without a record in the job's comment",
 }};
 
 std::string in_brackets(const std::optional<Failure>& problem) {
@@ -42,7 +45,11 @@ std::string requeue_note(const StepIdentity& where, const RetryPlan& plan, const
 }
 
 std::string refusal_note(const StepIdentity& where, Refusal refusal, const std::optional<Failure>& problem) {
-    return format("oomwhy: {} is not run again: {}{} [not-retried]", job_phrase(where), reasons.of(refusal),
+    const std::string what = refusal == Refusal::requeued_by_others ? "was preempted or requeued, and not by oomwhy"
+                             : refusal == Refusal::kill_is_unknown_to_script
+                                 ? "gets no retry for what happened on " + printable(where.node)
+                                 : "is not run again";
+    return format("oomwhy: {} {}: {}{} [not-retried]", job_phrase(where), what, reasons.of(refusal),
                   in_brackets(problem));
 }
 
@@ -62,14 +69,16 @@ std::string stuck_note(const StepIdentity& where, const JobInfo& job, bool was_c
 std::string retried_note(const StepIdentity& where, const Record& record, const JobInfo& job) {
     const std::string node = printable(record.field("node"));
     const auto limit = parse_slurm_size(record.field("limit"));
+    const bool needed_more = record.cause == Cause::job_limit || record.cause == Cause::near_limit;
     const std::string what =
-        record.cause == Cause::job_limit
-            ? format("reached its {}limit on {}", limit ? exact_size(*limit) + " " : "", node)
+        needed_more
+            ? format("{} its {}limit on {}", record.cause == Cause::job_limit ? "reached" : "was warned near",
+                     limit ? exact_size(*limit) + " " : "", node)
             : format("lost a process on {} through no fault of its own ({})", node, cause_codes.of(record.cause));
     const bool has_moved = std::find(job.nodes.begin(), job.nodes.end(), record.field("node")) == job.nodes.end();
-    const std::string change = record.cause == Cause::job_limit && job.request ? "has " + request_phrase(*job.request)
-                               : has_moved                                     ? "is on another node"
-                                                                               : "is unchanged";
+    const std::string change = needed_more && job.request ? "has " + request_phrase(*job.request)
+                               : has_moved                ? "is on another node"
+                                                          : "is unchanged";
     return format("oomwhy: run {} of {} {}; this run {} [retried]", record.run() + 1, job_phrase(where), what, change);
 }
 

@@ -79,6 +79,11 @@ std::string first_line(const Stall& stall, const StepIdentity& where) {
                   stall.at_step_limit ? step_of_job(where) : job_phrase(where), limit_phrase(stall.limit));
 }
 
+std::string first_line(const FailureAfterWarning& warned, const StepIdentity& where) {
+    return format("warned{}: {} came near its {}, was sent its signal, and failed [near-limit]", on_node(where),
+                  warned.at_step_limit ? step_of_job(where) : job_phrase(where), limit_phrase(warned.limit));
+}
+
 std::string first_line(const LowUlimit& low, const StepIdentity& where) {
     using Source = LowUlimit::Source;
     const char* limit = low.source == Source::data           ? "a data limit (ulimit -d)"
@@ -96,9 +101,11 @@ std::string first_line(const FullTmpfs& tmpfs, const StepIdentity& where) {
                   step_on_node(where), rounded_size(tmpfs.size), in_quotes(tmpfs.directory, 200));
 }
 
-std::string obstacles_text(const Verdict& verdict) {
+std::string obstacles_text(const Kill& kill) {
+    std::vector<Failure> failures = kill.verdict.obstacles;
+    if (failures.empty() && kill.unread_log) failures.push_back(*kill.unread_log);
     std::vector<std::string> obstacles;
-    for (const Failure& failure : verdict.obstacles) {
+    for (const Failure& failure : failures) {
         constexpr std::size_t tail = 48; // The end of a cgroup's path says the most.
         const std::string& source = failure.source;
         const std::string name = source.size() > tail ? "..." + source.substr(source.size() - tail) : source;
@@ -125,7 +132,7 @@ Lines details(const Kill& kill, const Explanation& explanation, const ReportStyl
             {"largest:", largest_text(kill.limit, kill.victim), 5},
             {"peak:", kill.peak ? rounded_size(*kill.peak) + " for the job, with file cache" : "", 4},
             {"node:", kill.rest_of_node ? node_text(*kill.rest_of_node) : "", 6},
-            {"unread:", obstacles_text(kill.verdict), 8},
+            {"unread:", obstacles_text(kill), 8},
             {"not:", ruled_out_text(kill.verdict), 7},
             {"limit:",
              advice.step     ? "the step's is " + audit_phrase(*advice.step)
@@ -150,6 +157,11 @@ Lines details(const Stall& stall, const Explanation& explanation, const ReportSt
     return {{"waiting:", stall.duration.count() > 0 ? waiting_text(stall, explanation.where) : "", 9},
             {"in use:", in_use_text(stall.limit, std::nullopt), 6},
             {"limit:", (advice.step ? "the step's is " : "") + limit, 8}};
+}
+
+Lines details(const FailureAfterWarning& /*warned*/, const Explanation& explanation, const ReportStyle& /*style*/) {
+    const Advice& advice = explanation.advice;
+    return {{"limit:", advice.step ? "the step's is " + audit_phrase(*advice.step) : audit_phrase(advice.job), 8}};
 }
 
 template <typename NoKill>

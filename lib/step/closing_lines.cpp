@@ -1,5 +1,6 @@
 #include "step/closing_lines.h"
 
+#include "base/signals.h"
 #include "base/text.h"
 #include "diagnosis/sizing.h"
 #include "report/notes.h"
@@ -54,6 +55,13 @@ bool StepEnd::has_failed_task() const {
 
 bool StepEnd::was_terminated() const {
     return any_task(*this, [](int status) { return WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM; });
+}
+
+std::optional<std::uint32_t> lost_task(const KillTally& kills, const StepEnd& end) {
+    for (const auto& [rank, status] : end.wait_statuses) {
+        if (ending_signal(status) == SIGKILL && (kills.tasks.count(rank) != 0 || kills.has_unknown_task)) return rank;
+    }
+    return std::nullopt;
 }
 
 ClosingLines closing_lines(const Step& step, const Findings& findings, const StepEnd& end) {

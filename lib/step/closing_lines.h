@@ -22,6 +22,9 @@ struct ClosingLines {
     std::vector<Event> events;
 };
 
+// The rank of a task that a kill has ended.
+std::optional<std::uint32_t> lost_task(const KillTally& kills, const StepEnd& end);
+
 ClosingLines closing_lines(const Step& step, const Findings& findings, const StepEnd& end);
 
 } // namespace oomwhy

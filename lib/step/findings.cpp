@@ -42,8 +42,10 @@ void Findings::set_job(const Reading<JobInfo>& job) {
 Explanation Findings::explain(const Found& found) const {
     const auto& job = allocation_.controller;
     const std::chrono::seconds age(job ? std::max<std::time_t>(found.time - job->start_time, 0) : 0);
+    Allocation allocation = allocation_;
+    if (job && found.ignores_time_limit) (*allocation.controller).time_limit.reset();
     Explanation explanation = {step_.where, found.finding,
-                               advise(found.finding, found.memory, at_start_, allocation_, age)};
+                               advise(found.finding, found.memory, at_start_, allocation, age)};
     if (job) { // The step's own figures for these come from the user's environment.
         const auto& ids = job->array_job_and_task;
         explanation.where.array_job = ids ? std::optional(ids->first) : std::nullopt;
@@ -85,6 +87,24 @@ Findings::Outcome Findings::add(Found found, Time now, bool user_has_terminal) {
     return {has_report, changes_record};
 }
 
+void Findings::complete_kill(const Found& counted) {
+    const Kill& by_counters = std::get<Kill>(counted.finding);
+    for (Found& found : reported_) {
+        auto* kill = std::get_if<Kill>(&found.finding);
+        if (kill == nullptr || found.memory.job.limit) continue;
+        found.memory = counted.memory;
+        const bool is_known = kill->verdict.certain && kill->verdict.cause != Cause::undetermined;
+        if (!is_known && by_counters.verdict.cause != Cause::undetermined) kill->verdict = by_counters.verdict;
+        if (!kill->limit.size && kill->verdict.cause == by_counters.verdict.cause)
+            kill->limit.size = by_counters.limit.size;
+    }
+}
+
+void Findings::settle_estimates() {
+    if (allocation_.controller) return;
+    for (Found& found : reported_) found.ignores_time_limit = true;
+}
+
 std::vector<Explanation> Findings::reported() const {
     std::vector<Explanation> explanations;
     explanations.reserve(reported_.size());
@@ -98,9 +118,10 @@ std::vector<Explanation> Findings::all() const {
     return explanations;
 }
 
-std::optional<Record> Findings::record(std::uint32_t run) const {
+std::optional<Record> Findings::record() const {
     std::optional<Record> merged;
-    for (const Explanation& explanation : all()) merged = merge_records(merged, to_record(explanation, run));
+    for (const Explanation& explanation : all()) merged = merge_records(merged, to_record(explanation, 0));
+    if (merged && lost_task_) set_record_key(*merged, "lost_task", std::to_string(*lost_task_));
     return merged;
 }
 

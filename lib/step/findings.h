@@ -22,6 +22,7 @@ public:
         Finding finding;
         StepMemory memory; // Read after it.
         std::time_t time = 0;
+        bool ignores_time_limit = false;
     };
     struct Outcome {
         bool has_report = false, changes_record = false;
@@ -30,6 +31,11 @@ public:
     explicit Findings(const Step& step) : step_(step) {}
 
     Outcome add(Found found, Time now, bool user_has_terminal);
+    // What the plugin made of the counters, for a kill that was found only once its cgroups had gone.
+    void complete_kill(const Found& counted);
+    // A report that went out without the time limit keeps its estimate, so that the record gives the same.
+    void settle_estimates();
+    void set_lost_task(std::uint32_t rank) { lost_task_ = rank; }
     void set_limits_at_start(const StepMemory& limits) { at_start_ = {limits.job.limit, limits.step.limit}; }
     // The controller's answer. A failure does not replace an earlier answer.
     void set_job(const Reading<JobInfo>& job);
@@ -38,18 +44,19 @@ public:
     const Allocation& allocation() const { return allocation_; }
     const StepLimits& limits_at_start() const { return at_start_; }
     const KillTally& kills() const { return kills_; }
+    const std::optional<std::uint32_t>& lost_task() const { return lost_task_; }
     bool is_empty() const { return reported_.empty(); }
 
     // In the order in which they came.
     std::vector<Explanation> reported() const;
     // Those, and the one that calls for the most among the rest.
     std::vector<Explanation> all() const;
-    std::optional<Record> record(std::uint32_t run = 0) const;
+    std::optional<Record> record() const;
+    Explanation explain(const Found& found) const;
     // A kill that calls for more than any report has advised.
     std::optional<Explanation> unreported_cure() const;
 
 private:
-    Explanation explain(const Found& found) const;
     bool deserves_report(const Explanation& explanation, bool is_in_storm, bool user_has_terminal) const;
 
     const Step& step_;
@@ -58,6 +65,7 @@ private:
     std::vector<Found> reported_;
     std::optional<Found> neediest_;
     std::optional<Time> last_kill_;
+    std::optional<std::uint32_t> lost_task_;
     KillTally kills_;
 };
 

@@ -14,8 +14,10 @@ namespace {
 constexpr Time other_nodes_delay{1000};
 
 KillOfRun kill_of_run(const Explanation& explanation) {
-    const Kill& kill = std::get<Kill>(explanation.finding);
     const Advice& advice = explanation.advice;
+    Kill kill; // A warning counts as a kill at the limit that it came near.
+    kill.verdict.cause = is_at_step_limit(explanation.finding) ? Cause::step_limit : Cause::job_limit;
+    if (const auto* found = std::get_if<Kill>(&explanation.finding)) kill = *found;
     const bool has_request = advice.option && advice.next_size;
     return {kill.verdict.cause,
             kill.verdict.certain,
@@ -31,35 +33,55 @@ Bytes size_of(const RetryPlan& plan) {
 
 } // namespace
 
+bool EndedRun::had_kill_here() const {
+    return findings_.kills().processes > 0 ||
+           (end_.record_of_other_step && is_cause_of_kill(end_.record_of_other_step->cause));
+}
+
 std::optional<Time> EndedRun::delay_of_retry() const {
     if (!step_.may_retry() || end_.wait_status == 0) return std::nullopt;
-    if (end_.job_had_oom || end_.kill_in_other_step || was_signalled_near_limit()) return Time();
+    if (end_.job_had_oom || end_.record_of_other_step || end_.was_warned) return Time();
     return step_.job_node_count > 1 ? std::optional(other_nodes_delay) : std::nullopt;
 }
 
-std::optional<Refusal> EndedRun::refusal_without_asking() const {
+std::optional<Refusal> EndedRun::plain_refusal() const {
     if (!had_kill_here()) return std::nullopt;
     if (!step_.may_retry()) return Refusal::site_forbids;
     return end_.wait_status == 0 ? std::optional(Refusal::script_succeeded) : std::nullopt;
 }
 
-std::vector<KillOfRun> EndedRun::kills(const JobInfo& job, const std::vector<AccountedRun>& runs) const {
-    std::vector<KillOfRun> kills;
+std::vector<Record> EndedRun::records_of_steps(const JobInfo& job) const {
+    std::vector<Record> records;
     // The comment is the user's text. Of this node, the kernel has to agree; of another, the job has to be on it.
     const auto record = split_comment(job.comment, step_.where.job).record;
     if (record && !record->is_ok && record->cause != Cause::stalled && record->run() == job.restarts) {
         const std::string_view node = record->field("node");
         if (node == step_.where.node ? end_.job_had_oom : std::count(job.nodes.begin(), job.nodes.end(), node) != 0)
-            kills.push_back(kill_of_run(from_record(*record)));
+            records.push_back(*record);
     }
-    if (end_.kill_in_other_step) kills.push_back(kill_of_run(from_record(*end_.kill_in_other_step)));
+    if (end_.record_of_other_step) records.push_back(*end_.record_of_other_step);
+    return records;
+}
+
+bool EndedRun::has_hung(const JobInfo& job) const {
+    const std::vector<Record> records = records_of_steps(job);
+    const auto& unfinished = end_.unfinished_steps;
+    return end_.was_idle || std::any_of(records.begin(), records.end(), [&](const Record& record) {
+               return !record.field("lost_task").empty() &&
+                      std::count(unfinished.begin(), unfinished.end(), record.field("step")) != 0;
+           });
+}
+
+std::vector<KillOfRun> EndedRun::kills(const JobInfo& job, const std::vector<AccountedRun>& runs) const {
+    std::vector<KillOfRun> kills;
+    for (const Record& record : records_of_steps(job)) kills.push_back(kill_of_run(from_record(record)));
     for (const Explanation& explanation : findings_.all()) {
         if (std::holds_alternative<Kill>(explanation.finding)) kills.push_back(kill_of_run(explanation));
     }
     const bool slurm_saw_kill_elsewhere = job.node_count > 1 && job.had_killed_step &&
                                           (job.restarts == 0 || (!runs.empty() && runs.back().has_killed_step));
     // All that is known then is that the job needs more.
-    if (kills.empty() && (was_signalled_near_limit() || slurm_saw_kill_elsewhere))
+    if (kills.empty() && (end_.was_warned || slurm_saw_kill_elsewhere))
         kills.push_back({Cause::job_limit, true, {}, {}, Hint::more_memory, {}});
     return kills;
 }
@@ -67,7 +89,8 @@ std::vector<KillOfRun> EndedRun::kills(const JobInfo& job, const std::vector<Acc
 std::optional<LoadLimits> EndedRun::limits_for_retry(const JobInfo& job) const {
     const std::vector<KillOfRun> known = kills(job);
     if ((known.empty() && !job.had_killed_step) || !job.request) return std::nullopt;
-    LoadLimits query = {Urgency::retry, job, share() * 2, job.node_count > 1};
+    LoadLimits query = limits_query(step_, job, share() * 2);
+    query.needs_all_nodes = job.node_count > 1;
     for (const KillOfRun& kill : known) {
         if (kill.cause != Cause::job_limit) query.needs_all_nodes = true;
         if (kill.next_request)
@@ -86,7 +109,7 @@ std::variant<RetryPlan, Refusal> EndedRun::decide(const JobInfo& job, const std:
     const int expected_signal = end_.may_be_victim ? SIGKILL : end_.was_warned ? step_.settings.warning.signal : 0;
     const RunEnd end = {count_other_requeues(runs, job),
                         output_shows_signal || ended_by_outside_signal(end_.wait_status, expected_signal),
-                        end_.was_idle};
+                        has_hung(job)};
     std::optional<std::variant<RetryPlan, Refusal>> best;
     for (const KillOfRun& kill : kills(job, runs)) {
         const auto decision =
@@ -96,14 +119,6 @@ std::variant<RetryPlan, Refusal> EndedRun::decide(const JobInfo& job, const std:
         if (!best || (plan != nullptr && (largest == nullptr || size_of(*plan) > size_of(*largest)))) best = decision;
     }
     return best.value();
-}
-
-std::optional<std::string> EndedRun::comment_for_retry(const JobInfo& job, const RetryPlan& plan) const {
-    std::optional<Record> record = record_to_keep(step_, findings_, job);
-    if (record && (record->is_ok || record->run() != job.restarts)) record.reset();
-    if (const auto& request = plan.request ? plan.request : job.request; request && record)
-        set_record_key(*record, "retry", slurm_size(request->size));
-    return change_record(job.comment, step_.where.job, record, step_.settings.comment).text;
 }
 
 std::string restart_note(const Step& step, const JobInfo& job) {

@@ -11,9 +11,10 @@ struct ScriptEnd {
     int wait_status = 0;
     bool may_be_victim = false; // The kernel may have killed the script itself.
     bool job_had_oom = false;   // On this node.
-    bool was_warned = false;
+    bool was_warned = false;    // With a signal.
     bool was_idle = false;
-    std::optional<Record> kill_in_other_step = {};
+    std::optional<Record> record_of_other_step = {};
+    std::vector<std::string> unfinished_steps = {}; // Here, until Slurm ended the job.
 };
 
 class EndedRun {
@@ -21,11 +22,11 @@ public:
     EndedRun(const Step& step, const Findings& findings, ScriptEnd end)
         : step_(step), findings_(findings), end_(std::move(end)) {}
 
-    bool had_kill_here() const { return findings_.kills().processes > 0 || end_.kill_in_other_step; }
+    bool had_kill_here() const;
     // When to ask the controller, from now. Nothing if there can be no retry.
     std::optional<Time> delay_of_retry() const;
-    // What the owner is told where it is not even asked.
-    std::optional<Refusal> refusal_without_asking() const;
+    // What rules a retry out after a kill, whatever the controller says.
+    std::optional<Refusal> plain_refusal() const;
 
     std::optional<LoadLimits> limits_for_retry(const JobInfo& job) const;
     // Accounting alone knows which requeues were retries, and in which run Slurm saw a step killed.
@@ -34,12 +35,11 @@ public:
     // The largest plan that any of the kills calls for, or else the first refusal. There must be a kill.
     std::variant<RetryPlan, Refusal> decide(const JobInfo& job, const std::vector<AccountedRun>& runs,
                                             bool output_shows_signal) const;
-    // The comment with `retry=` in its record, if it is to change.
-    std::optional<std::string> comment_for_retry(const JobInfo& job, const RetryPlan& plan) const;
+    Bytes share() const { return step_.allocation.job.optional().value_or(Bytes()); }
 
 private:
-    bool was_signalled_near_limit() const { return end_.was_warned && step_.settings.warning.signal != 0; }
-    Bytes share() const { return step_.allocation.job.optional().value_or(Bytes()); }
+    std::vector<Record> records_of_steps(const JobInfo& job) const;
+    bool has_hung(const JobInfo& job) const;
 
     const Step& step_;
     const Findings& findings_;

@@ -51,15 +51,18 @@ bool has_utf8_locale(const StepFacts& facts) {
 
 } // namespace
 
-Step describe_step(const StepFacts& facts, std::time_t now, const NodeSize& node) {
-    Step step = {facts, now};
+Step describe_step(const StepFacts& facts, const NodeSize& node) {
+    Step step = {facts};
     step.job_node_count =
         parse_integer<std::uint32_t>(variable_of(facts, "SLURM_JOB_NUM_NODES")).value_or(facts.node_count);
     step.ulimits = task_ulimits(facts);
     step.utf8 = has_utf8_locale(facts);
+    step.partitions = variable_of(facts, partitions_variable);
+    step.qos = variable_of(facts, qos_variable);
     Allocation& allocation = step.allocation;
     allocation.release = {static_cast<int>(facts.slurm_version >> 16U),
-                          static_cast<int>(facts.slurm_version >> 8U & 0xffU)};
+                          static_cast<int>(facts.slurm_version >> 8U & 0xffU),
+                          static_cast<int>(facts.slurm_version & 0xffU)};
     allocation.job = allocated(facts.job_mib);
     allocation.step = allocated(facts.step_mib);
     allocation.request = requested_memory(facts);
@@ -69,14 +72,6 @@ Step describe_step(const StepFacts& facts, std::time_t now, const NodeSize& node
     allocation.node_ram = node.ram;
     allocation.node_swap = node.swap;
     return step;
-}
-
-// The controller counts a requeue at once, while the steps of the run that it ends are still there.
-std::optional<std::uint32_t> run_of_step(const Step& step, const JobInfo& job) {
-    constexpr std::time_t requeue_seconds = 60; // A requeue takes two minutes, whatever the clocks.
-    if (job.restarts == 0) return 0;
-    if (job.state == JobInfo::State::requeued) return job.restarts - 1;
-    return job.start_time - step.start_time > requeue_seconds ? std::nullopt : std::optional(job.restarts);
 }
 
 // The first few are far apart, so that one has written the record before many have found none. The rest are spread

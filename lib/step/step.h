@@ -1,5 +1,6 @@
 #pragma once
 
+#include "calls/budget.h"
 #include "diagnosis/finding.h"
 #include "messages/messages.h"
 
@@ -9,22 +10,19 @@ namespace oomwhy {
 struct Step : StepFacts {
     static constexpr std::uint32_t most_nodes_of_narrow_step = 8;
 
-    std::time_t start_time = 0;
-    Time clock_at_start = clock_now();
     std::uint32_t job_node_count = 1;
     Allocation allocation = {};
     std::vector<LowUlimit> ulimits = {}; // Those that Slurm gives the tasks, low or not.
     bool utf8 = false;                   // The job's locale.
 
-    // All of the watcher's times are counted so.
-    Time age() const { return clock_now() - clock_at_start; }
+    std::string partitions = {}, qos = {}; // As they were submitted, if either was a list.
+
+    // Its calls must not keep a retry waiting.
+    Urgency urgency_of(Urgency usual) const { return may_retry() ? Urgency::retry : usual; }
     bool is_wide() const { return node_count > most_nodes_of_narrow_step; }
 };
 
-Step describe_step(const StepFacts& facts, std::time_t now, const NodeSize& node);
-
-// Which run of its job a step belongs to. Nothing if a later one has begun.
-std::optional<std::uint32_t> run_of_step(const Step& step, const JobInfo& job);
+Step describe_step(const StepFacts& facts, const NodeSize& node);
 
 // How long this node leaves the controller to the others of a wide step.
 Time turn_of_node(const Step& step);

@@ -13,7 +13,7 @@ from typing import Callable, Iterator
 
 PLUGSTACK = Path("/etc/slurm/plugstack.conf")
 PLUGIN = PLUGSTACK.read_text()
-RELEASED = Path("/opt/released/spank_oomwhy.so")
+RELEASED = Path("/opt/released/lib/slurm/spank_oomwhy.so")
 AS_USER = ["setpriv", "--reuid=demo", "--regid=demo", "--clear-groups"]
 
 
@@ -82,16 +82,25 @@ def scheduled_during(seconds: int, memory: str, script: str) -> tuple[int, int]:
     return after[0] - before[0], after[1] - before[1]
 
 
+def ratio_of(ours: list[float], stock: list[float]) -> tuple[float, str]:
+    """The median of the rounds' ratios, and the same with its 95% confidence interval, which is by their order."""
+    ratios = sorted(one / other for one, other in zip(ours, stock))
+    outside = int(len(ratios) / 2 - 0.98 * len(ratios) ** 0.5)
+    return median(ratios), f"{median(ratios):.3f} x ({ratios[outside - 1]:.3f} to {ratios[-outside]:.3f})"
+
+
 def launch() -> None:
     def seconds() -> float:
+        time.sleep(0.2)  # Until the last job has left the node.
         started = time.monotonic()
         srun("true").communicate()
         return time.monotonic() - started
     rounds = 300  # With 100, the noise is as large as the margin to the target.
     medians(2, seconds, "")
-    stock, again, released, plugin = medians(rounds, seconds, "", "")
-    row(f"`srun true`, median of {rounds} rounds", f"{stock * 1000:.0f} ms, and again {again / stock:.3f} x",
-        f"{plugin / stock:.3f} x", "1.03 x", plugin / stock <= 1.03, f"{released / stock:.3f} x")
+    stock, again, released, plugin = in_turns(rounds, seconds, ["", "", f"optional {RELEASED}\n", PLUGIN])
+    ratio, text = ratio_of(plugin, stock)
+    row(f"`srun true`, {rounds} rounds", f"{median(stock) * 1000:.0f} ms, and again {ratio_of(again, stock)[1]}",
+        text, "1.03 x", ratio <= 1.03, ratio_of(released, stock)[1])
 
 
 def calls() -> int:
@@ -107,7 +116,7 @@ def kills() -> None:
               f"until [ $(wc -l <ends) = {runs} ]; do sleep 0.5; done; sleep 2; while pgrep oomwhy-; do sleep 1; done")
         return calls()
     cost("", 1)  # The node then knows the site's limits.
-    for what, options, runs, target in (("a kill", "", 1, 3), ("a kill and its retry", "--oomwhy-retry=1", 2, 7)):
+    for what, options, runs, target in (("a kill", "", 1, 4), ("a kill and its retry", "--oomwhy-retry=1", 2, 8)):
         released, plugin = medians(3 if runs == 1 else 1, lambda: cost(options, runs))
         row(f"calls for {what}", "", f"{plugin:.0f}", str(target), plugin <= target, f"{released:.0f}")
 

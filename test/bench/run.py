@@ -16,7 +16,7 @@ from harness.platforms import DEFAULT, PLATFORMS
 USUAL = ["launch", "rpcs", "kills", "idle", "warning", "sampling", "streaming", "noise", "memory", "latency",
          "hooks", "library", "native", "aged"]
 HARM = ["tmpfs", "storms", "thrash"]  # These matter on 26.05.
-RELEASED = "13f1cc5"
+RELEASED = "8288d4a"
 HERE = Path(__file__).parent
 CGROUPS = Path("/sys/fs/cgroup")
 
@@ -36,22 +36,23 @@ def aged(cluster: Cluster) -> str:
 
 
 def install_last_release(cluster: Cluster) -> None:
-    """Its plugin alone, beside this checkout's."""
+    """Its plugin and its watcher, beside this checkout's."""
     source = host.CACHE / f"source-{RELEASED}"
     source.mkdir(exist_ok=True)
     subprocess.run(f"git archive {RELEASED} | tar -x -C {shlex.quote(str(source))}", shell=True, check=True,
                    cwd=host.SOURCE)
     work = build.in_chroot("Building the last release", cluster.image, "released", f"""
-        cmake -S /usr/src -B project -DBUILD_TESTING=OFF {build.AS_ONE_UNIT}
-        cmake --build project -j $(nproc) --target spank_oomwhy
-        strip -o spank_oomwhy.so project/spank/spank_oomwhy.so""", source)
-    cluster.guest.unpack(host.archive(work, "spank_oomwhy.so"), "/opt/released")
+        cmake -S /usr/src -B project -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX=/opt/released \
+            -DCMAKE_INSTALL_LIBDIR=lib {build.AS_ONE_UNIT}
+        cmake --build project -j $(nproc)
+        DESTDIR=$PWD/stage cmake --install project --strip""", source)
+    cluster.guest.unpack(host.archive(work / "stage", "opt"))
 
 
 def cost(cluster: Cluster, names: list[str]) -> Iterator[str]:
     with cluster.running():
         install_last_release(cluster)
-        yield "| | Stock | 0.2.0 | With oomwhy | Target | |\n|---|---|---|---|---|---|\n"
+        yield "| | Stock | 0.3.0 | With oomwhy | Target | |\n|---|---|---|---|---|---|\n"
         for name in names:
             if name == "native":
                 work = build.in_chroot("Measuring outside the guest", cluster.image, "build",

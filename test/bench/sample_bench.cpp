@@ -89,13 +89,14 @@ int main(int argc, char** argv) {
     Step step;
     step.where = {"n1", 1, "0", {}, {}, ::getuid()};
     step.task_count = 1;
+    step.clock_at_start = clock_now();
     step.allocation.release = {24, 11};
     step.allocation.job = step.allocation.step = limit;
     auto ends = Channel::make_pair();
     ends.first.send(PluginMessage(TaskStart{0, 0, ::getpid(), membership}));
     std::thread([&] {
-        Loop(step, std::move(ends.second), [] { return Failure{}; },
-             {Failure{"/dev/kmsg", "not opened"}, {}, read_file(root / "mountinfo")})
+        Loop(step, std::move(ends.second), {}, {},
+             {Failure{"/dev/kmsg", "not opened"}, {}, read_file(root / "mountinfo"), {}})
             .run();
     }).detach();
     std::this_thread::sleep_for(std::chrono::seconds(std::stoi(argv[2])));

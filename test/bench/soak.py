@@ -16,6 +16,16 @@ PLUGSTACK = Path("/etc/slurm/plugstack.conf")
 HANG_SECONDS = 120
 # Any other victim is one that a job did not bring on itself.
 MEANT_VICTIMS = {"hog", "grow", "filler"}
+EPILOG = """#!/bin/sh
+grep -E '^0::|:memory:' /proc/self/cgroup >>~demo/epilogs
+setsid sleep 9999 >/dev/null 2>&1 &
+""".replace("~demo", "/home/demo")
+# Each comes once, with the first round after its share of the kills.
+TROUBLES = {
+    "slurmctld is stopped": "sleep 5; systemctl stop ctld; sleep 3; slurm-services controller",
+    "slurmdbd is stopped": "systemctl stop dbd; sleep 40; slurm-services accounting",
+    "the node is starved": "timeout 40 sh -c 'for i in $(seq 8); do while :; do :; done & done; wait'",
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,8 @@ KINDS = [
     Kind(1, '[ -n "$SLURM_RESTART_COUNT" ] && exit; hog 80; sleep 1.5; '
             'scontrol requeue $SLURM_JOB_ID; sleep 99', "job-limit"),
     Kind(1, "hog 80", "job-limit", "--mem=40M --oomwhy-retry=1"),
+    Kind(2, "srun --task-epilog=$PWD/epilog sh -c 'hog 80; sleep 1'", "job-limit"),
+    Kind(2, "hog 80 || scontrol update job $SLURM_JOB_ID comment=mine; sleep 2", "job-limit"),
     Kind(2, "hog 20 2"),
     Kind(1, "dd if=/dev/zero of=f$SLURM_JOB_ID bs=1M count=80 status=none; rm f$SLURM_JOB_ID"),
     Kind(1, "kill -9 $$"),
@@ -80,7 +92,11 @@ def judge(counts: Counter[str], kind: Kind, job: str) -> None:
     counts["  with a report"] += bool(stated)
     counts["  with the right cause, as certain"] += any(code == kind.code and "probably" not in line
                                                         for line, code in stated)
-    counts["  with their comment"] += "[oomwhy" in runs[0]
+    counts["  with their record"] += "[oomwhy" in runs[0]
+    # A script's own update fails while the controller is stopped.
+    if "comment=mine" in kind.script and "slurm_update error" not in output and "Unable to contact" not in output:
+        counts["scripts that set their comment"] += 1
+        counts["  and lost it"] += not runs[0].startswith("mine")
     counts["wrong causes stated as certain"] += sum(code not in (kind.code, "undetermined") and "probably" not in line
                                                     for line, code in stated)
     counts["healthy reruns with a record"] += sum("[oomwhy" in run for run in runs[1:])
@@ -90,15 +106,16 @@ def soak(least_kills: int, has_plugin: bool) -> Counter[str]:
     counts: Counter[str] = Counter()
     order = random.Random(1)
     jobs: list[tuple[Kind, str]] = []
-    shell("dmesg -C")
+    troubles = list(TROUBLES)
+    shell("dmesg -C; install -o demo /dev/null ~demo/epilogs")
     while counts["kills"] < least_kills:
         kinds = [kind for kind in KINDS for _ in range(kind.jobs)]
         order.shuffle(kinds)
         with ThreadPoolExecutor(3) as pool:
             results = pool.map(lambda kind: run_job(kind, has_plugin), kinds)
-            if counts["kills"] >= least_kills // 2 and not counts["controller restarts"]:
-                shell("sleep 5; systemctl stop ctld; sleep 3; slurm-services controller")
-                counts["controller restarts"] += 1
+            if troubles and counts["kills"] >= least_kills * (4 - len(troubles)) // 5:
+                counts[troubles[0]] += 1
+                shell(TROUBLES[troubles.pop(0)])
             for kind, (job, hung) in zip(kinds, results):
                 jobs.append((kind, job))
                 counts["jobs that hung"] += hung
@@ -106,7 +123,11 @@ def soak(least_kills: int, has_plugin: bool) -> Counter[str]:
         counts["kills"] += len(victims)
         counts["other victims"] += sum(name not in MEANT_VICTIMS for name in victims)
         print(f"{counts['kills']} kills", *(set(victims) - MEANT_VICTIMS), file=sys.stderr, flush=True)
-    shell(f"timeout {HANG_SECONDS} sh -c 'while squeue -h | grep -q .; do sleep 1; done'; sleep 5")
+    shell(f"timeout {HANG_SECONDS} sh -c 'while squeue -h | grep -q . || pgrep oomwhy-; do sleep 1; done'; sleep 5")
+    epilogs = Path("/home/demo/epilogs").read_text().splitlines()
+    counts["epilogs"] = len(epilogs)
+    counts["processes outside their job"] = (sum("/step_" not in line for line in epilogs)
+                                             + len(shell("pgrep -u demo; pgrep oomwhy-").split()))
     counts["jobs that hung"] += len(shell("squeue -h").splitlines())
     counts["drained nodes"] = len(shell("sinfo -hN -t drain,down").splitlines())
     for kind, job in jobs:
@@ -116,7 +137,8 @@ def soak(least_kills: int, has_plugin: bool) -> Counter[str]:
 
 def main() -> None:
     plugin_line = PLUGSTACK.read_text()
-    shell("cp /usr/bin/head ~demo/filler")
+    Path("/home/demo/epilog").write_text(EPILOG)
+    shell("cp /usr/bin/head ~demo/filler; chmod 755 ~demo/epilog")
     try:
         PLUGSTACK.write_text("")
         stock = soak(int(sys.argv[1]), False)
@@ -128,9 +150,10 @@ def main() -> None:
         print(f"| {what} | {stock[what]} | {ours[what]} |")
     has_harmed = any(ours[what] > stock[what] for what in (
         "other victims", "jobs that hung", "drained nodes", "wrong causes stated as certain",
-        "healthy jobs that heard anything", "healthy reruns with a record"))
-    has_lost_comment = ours["  with their comment"] < ours["jobs with a kill"]
-    print("\nNo harm, no false word and no lost comment:", "MISSED" if has_harmed or has_lost_comment else "met")
+        "healthy jobs that heard anything", "healthy reruns with a record", "processes outside their job"))
+    has_lost = ours["  and lost it"] or any(ours[what] < ours["jobs with a kill"]
+                                            for what in ("  with a report", "  with their record"))
+    print("\nNo harm, no false word and nothing lost:", "MISSED" if has_harmed or has_lost else "met")
 
 
 if __name__ == "__main__":

@@ -91,13 +91,14 @@ def site(cluster, request):
         cluster.configure(**config)
     cluster.set_plugstack()
     site = Site(cluster)
-    # An earlier test's watcher may be waiting for a job's next run, and its node may remember other limits.
-    site.root("pkill -x oomwhy-watch || true; rm -rf /run/oomwhy; dmesg -SC; rm -f ~demo/gate*; "
-              "mkfifo -m 666 ~demo/gate")
+    site.root("rm -rf /run/oomwhy; dmesg -SC; rm -f ~demo/gate*; mkfifo -m 666 ~demo/gate")  # It may know other limits.
     yield site
     try:
         drained = site.root("rm -f /dev/shm/x*; while [ -n \"$(squeue -h)\" ]; do scancel -p main; sleep 1; done; "
                             "sinfo -h -t drain,down -o '%N: %E'", timeout=60)
+        # One may look once more at a job that it requeued.
+        left = site.guest.run("while pgrep '^oomwhy-' >/dev/null; do sleep 0.2; done", timeout=100).status != 0
+        assert not left, site.root("ps -eo pid,etime,stat,wchan,args | grep '[o]omwhy-'; pkill -KILL '^oomwhy-'")
         kernel_log = site.kernel_log
         assert drained.strip() == ""
         assert set(victims_in(kernel_log)) <= set(marked(request.node, "victims")[0] or ["hog"]), \

@@ -280,9 +280,12 @@ class Site:
             assert f"constraint=CONSTRAINT_{constraint}" in log
 
     def watcher_of(self, job):
-        """The process id, for a job that has one step. Its descriptors are all that names the step."""
-        return self.root(f"for pid in $(pgrep -x oomwhy-watch); do ls -l /proc/$pid/fd | grep -q {job.name}.out && "
-                         "echo $pid; done; true").split()[0]
+        """The process id, for a job that has one step. The marks' file is what it shares with its tasks."""
+        stepd = f"$(pgrep -f '^slurmstepd: .{job.id}[.]')"
+        return self.root(f"""marks=$(stat -Lc %i $(find /proc/{stepd}/fd -lname '/memfd:oomwhy*' | head -n 1))
+            for pid in $(pgrep -x oomwhy-watch); do
+                stat -Lc %i $(find /proc/$pid/fd -lname '/memfd:oomwhy*') | grep -qx $marks && echo $pid
+            done; true""").split()[0]
 
     def wait_until_no_watcher(self, seconds=20):
         wait_for("the watchers' end", lambda: self.guest.run("pgrep '^oomwhy-'").status == 1, seconds)

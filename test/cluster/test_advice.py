@@ -22,6 +22,16 @@ while True:
 POOL = """python3 -c 'import multiprocessing, time
 def work(mib): block = b"x" * (mib << 20); time.sleep(2)
 with multiprocessing.get_context("fork").Pool(2) as pool: pool.map_async(work, {}).get(15)'"""
+SHARED_BLOCK = """
+import mmap, os
+block = mmap.mmap(-1, 300 << 20)
+for worker in range(3):
+    if os.fork() == 0:
+        for offset in range(worker * 100 << 20, (worker + 1) * 100 << 20, 4096):
+            block[offset] = 1
+        os._exit(0)
+os.wait()
+"""
 READS = r"""printf '@SQ\tSN:c\tLN:999999\n' >reads.sam
 yes "$(printf 'r\t0\tc\t5\t9\t2000M\t*\t0\t0\t%s\t*' $(printf A%.0s {1..2000}))" | head -n 50000 >>reads.sam"""
 KERNEL_MEMORY = {
@@ -84,10 +94,38 @@ def test_pool_with_its_idle_parent(site, tasks):
     assert job.hinted[1] <= 1.5 * (sum(tasks) + 15), job.report
 
 
+@pytest.mark.victims("python3")
+def test_workers_that_fill_one_shared_block(site):
+    site.guest.write("/home/demo/block.py", SHARED_BLOCK, user="demo")
+    job = site.srun("-c3 --mem=120M python3 block.py")
+    job.assert_explained("job-limit", "counts once")
+    assert "delete" not in job.report and 310 < job.hinted[1] <= 2.2 * 320, job.report
+
+
+@pytest.mark.victims("grow")
+def test_program_that_loads_steadily(site):
+    job = site.srun("--mem=100M --time=60 grow 110 0 120")
+    job.assert_explained("job-limit", "it was still growing, as when a program loads data or leaks")
+    assert "likely" not in job.report and "GiB" not in job.lines[-1]
+
+
+@pytest.mark.victims("grow")
+@pytest.mark.parametrize("options, is_slow", [("", False), ("-t 30", False), ("-t 30", True)])
+def test_one_worker_of_three_leaks(site, options, is_slow):
+    job = site.sbatch(f"-c3 --mem=160M {options}", f"grow 40 99 & grow 40 99 & {GATE}; grow 200 0 200; sleep 5")
+    site.at_gate()
+    site.open_gate()
+    if is_slow:
+        site.root(f"systemctl kill -s STOP ctld; until grep -q hint: ~demo/{job.name}.out; do sleep 0.5; done; "
+                  "systemctl kill -s CONT ctld")
+    job.assert_explained("job-limit", "it was still growing", 'one "grow" of')
+    assert job.record["try"] == f"{job.hinted[1]}M" and "each worker" not in job.report
+
+
 @pytest.mark.victims("grow")
 def test_ranks_that_leak(site):
     job = site.srun("-N1 -n4 -K --mem=120M --time=10 grow 500 0 700")
-    job.assert_explained("job-limit", "likely a leak", "try --mem=360M (capped at three times the limit)")
+    job.assert_explained("job-limit", "it was still growing", "try --mem=360M (capped at three times the limit)")
     assert "fewer" not in job.report and f"that lasts about {job.record['lasts']} s" in job.report
     assert 50 <= int(job.record["lasts"]) < 120 and 2000 < int(job.record["leads_to"].rstrip("M")) < 4000
 
@@ -213,7 +251,7 @@ def test_kernel_memory(site, kind):
 def test_leak_and_jump(site):
     leak = site.sbatch("-w n1 --mem=60M --time=1", "LANG=C exec grow 200 0 500")
     jump = site.srun("-w n2 --mem=100M sh -c 'grow 20 999 & sleep 20; exec grow 120'", before="export LANG=C")
-    leak.assert_explained("job-limit", "likely a leak", "\u2588|  grew steadily")
+    leak.assert_explained("job-limit", "it was still growing", "\u2588|  grew steadily")
     assert 90 <= int(re.search(r"by about (\d+) MiB a minute", leak.report)[1]) <= 125
     assert (leak.record["shape"], leak.record["basis"], jump.record["shape"]) == ("steady", "growth", "jump")
     assert re.search(r"history: \|_{15,}\S{0,3}\^\|  stayed near 2\d MiB", jump.report)

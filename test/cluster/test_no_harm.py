@@ -194,18 +194,21 @@ def run_wide(site, script, options=""):
 wide = pytest.mark.config(nodes=12, slurm={"JobAcctGatherFrequency": "0"})  # Slurm's sample could meet a kill.
 
 
-# The nodes share a kernel, which leaves out some reports. At this size a node that has to guess advises what the
-# others estimate, so none has cause to raise the record's request.
+# The nodes share a kernel, which leaves out some reports. A node that has to guess then advises another size than one
+# that can estimate, and so they contend for the record.
 @wide
-@pytest.mark.parametrize("script", ["exec hog 70", "hog 70; hog 70; hog 70; exec hog 70"], ids=["once", "growing"])
+@pytest.mark.parametrize("script", ["exec hog $((80 + 40 * SLURM_NODEID))", "hog 80; hog 80; hog 80; exec hog 80"],
+                         ids=["once", "growing"])
 def test_wide(site, script):
-    job = run_wide(site, script)
+    job = run_wide(site, script, "--comment=mine")
+    site.wait_until_no_watcher()
     lookups, updates = site.rpc_counts()
     assert 1 <= job.report.count("hint:") <= 6
-    assert job.comment.count("[oomwhy") == 1
-    # One for each node, and another for each that had to read the site's limits before it could write.
-    limits_read = site.rpcs()["REQUEST_PARTITION_INFO"]
-    assert lookups <= 12 + limits_read + (site.platform.slurm == "20.11") and 1 <= updates <= job.report.count("hint:")
+    assert job.comment.startswith("mine [oomwhy job-limit]") and job.comment.count("[oomwhy") == 1
+    advised = [int(size) for size in re.findall(r"hint:.* try --mem=(\d+)M", job.log)]
+    assert len(advised) == 12 and 1.1 * int(job.record["try"][:-1]) >= max(advised), job.comment
+    # One for each node. One that writes the record reads it again just before, and at its end.
+    assert updates <= 12 and lookups <= 12 + 3 * updates + (site.platform.slurm == "20.11")
 
 
 @wide
@@ -221,4 +224,4 @@ def test_rpcs(site):
     time.sleep(0.5)
     assert site.rpc_counts() == (0, 0)
     site.srun("--mem=40M sh -c 'hog 80; hog 80; hog 80'")
-    assert site.rpc_counts() == (1, 1)
+    assert site.rpc_counts() == (2, 1)

@@ -180,7 +180,7 @@ def test_fault_at_each_point(site, fault, update):
     site.root(f"mkdir -m 777 /tmp/faults; cd /tmp/faults; mkfifo -m 666 now done; "
               f"echo {update} >count; chown slurm count")
     job = site.sbatch("--oomwhy-retry=1 --mem=40M", f'[ -n "$SLURM_RESTART_COUNT" ] || {{ {GATE}; }}; '
-                      "hog 80 && exit; until grep -q hint: $SLURM_JOB_NAME.out; do sleep 0.2; done; sleep 1; exit 1")
+                      "hog 80 && exit; until grep -q hint: $SLURM_JOB_NAME.out; do sleep 0.2; done; sleep 7; exit 1")
     stepd = site.root(f"ps -o ppid= -p {site.at_gate()[0]}").strip()
     assert job.id
     # Frozen for longer than a call waits.
@@ -193,11 +193,23 @@ def test_fault_at_each_point(site, fault, update):
         job.cancel()
     # The controller's count, since 20.11's accounting can write over a run that was this short.
     state, restarts = site.root(f"squeue -h -t all -j {job.wait().id} -O State,RestartCnt").split()
-    if (fault, update) == ("frozen", 2):
-        assert restarts == "0" and "[not-retried]" in job.report
-        site.wait_until_no_watcher()
-        assert "retry=" not in site.root(f"sacct -XnP -j {job.id} -o comment")
-    elif (fault, update) != ("killed", 1):
+    if (fault, update) != ("killed", 1):
         assert (restarts, job.codes) == ("1", ["job-limit", "retried"]), job.output
         # A slurmstepd that was killed leaves its cgroup, whose old kill Slurm then counts against the next run.
         assert state == "COMPLETED" or fault == "killed"
+
+
+@pytest.mark.config(slurm={**SOON, "UnkillableStepTimeout": "12"})
+def test_controller_is_away_for_longer_than_a_step_may_wait(site):
+    job = site.sbatch(f"{RETRY} --mem=40M", f"{GATE}; hog 80")
+    site.at_gate()
+    assert job.id
+    site.root("systemctl kill -s STOP ctld")
+    try:
+        site.open_gate()
+        job.wait_for_output("[not-retried]", 12)
+    finally:
+        site.root("systemctl kill -s CONT ctld")
+    site.wait_until_no_watcher(60)
+    assert_ran_once(site, job, "slurmctld did not do it")
+    assert job.comment.startswith("[oomwhy job-limit]") and "retry=" not in job.comment

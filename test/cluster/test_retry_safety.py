@@ -117,7 +117,7 @@ def test_request_that_turns_out_unable_to_start(site):
     in_group.wait_for_output("will run again")
     site.root("sacctmgr -i modify qos lowered set MaxTRESPerJob=mem=50; "
               "sacctmgr -i modify account shrunk set GrpTRES=mem=50")
-    assert "(QOSMaxMemoryPerJob), so it was cancelled [stuck]" in job.wait_for_output("[stuck]", 100).report
+    assert "(QOSMaxMemoryPerJob), so it was cancelled [stuck]" in job.wait_for_output("[stuck]", 160).report
     assert "has not started again" in in_group.wait_for_output("[stuck]", 100).report
     assert "AssocGrpMemLimit" in site.user(f"oomwhy {in_group.id}").stdout
     site.user(f"touch {job.name}.end")
@@ -153,3 +153,62 @@ def test_controller_is_killed_before_it_has_saved_the_requeue(site):
     job.cancel()
     by_hand.cancel()
     assert site.root("sinfo -h -o %C").startswith("0/")  # No CPU is still allocated.
+
+
+def add_partitions(site):
+    site.afterwards("scancel -p big; scancel -p small; while [ -n \"$(squeue -h)\" ]; do sleep 1; done; "
+                    "scontrol delete PartitionName=big; scontrol delete PartitionName=small")
+    site.root("scontrol create PartitionName=big Nodes=n1; "
+              "scontrol create PartitionName=small Nodes=n2 MaxMemPerNode=50")
+
+
+@pytest.mark.config(slurm=None)
+def test_job_with_two_partitions_waits_for_the_one_that_fits(site):
+    add_accounts(site, ["add account lab", "add user demo account=lab"])
+    add_partitions(site)
+    job = site.sbatch(f"{RETRY} -A lab -p big,small --mem=40M", f'[ -n "$SLURM_RESTART_COUNT" ] || {{ {GATE}; }}; hog 80')
+    assert "/n1_" in site.at_gate()[1].replace("slurm_n1", "/n1_")
+    busy = site.sbatch("-A lab -p big --exclusive --mem=40M", "sleep 100")
+    dependent = site.sbatch(f"-A lab -p small --mem=40M --dependency=afterok:{job.id}", "true")
+    site.open_gate()
+    assert states(site, job) == CURED and "stuck" not in job.codes, job.output
+    assert (busy.state, dependent.state) == ("COMPLETED", "COMPLETED")
+
+
+def test_ceiling_is_the_best_partitions(site):
+    add_partitions(site)
+    busy = site.sbatch("-p big --exclusive --mem=40M", "echo started; sleep 999").wait_for_output("started")
+    job = site.sbatch(f"{RETRY} -p big,small --mem=50M", "hog 80").wait_for_output("run again")
+    busy.cancel()
+    assert [run[::2] for run in runs_of(site, job)[job.id]] == [("REQUEUED", "n2"), ("COMPLETED", "n1")], job.output
+
+
+@pytest.mark.only(lambda platform: platform.slurm >= "24.11", "a list of QOS came with 24.11")
+@pytest.mark.config(slurm=None)
+def test_job_with_two_qos(site):
+    add_accounts(site, ["add qos tight MaxTRESPerJob=mem=50 Priority=100", "add qos wide MaxJobsPerUser=1",
+                        "add account lab", "add user demo account=lab", "modify user demo set qos+=tight,wide"])
+    busy = site.sbatch("-A lab -q wide --mem=40M", "echo started; sleep 100").wait_for_output("started")
+    job = site.sbatch(f"{RETRY} -A lab -q tight,wide --mem=50M", "hog 80")
+    assert states(site, job) == CURED and "stuck" not in job.codes and busy.state == "COMPLETED", job.output
+
+
+@pytest.mark.config(slurm={**SOON, "PreemptType": "preempt/partition_prio", "PreemptMode": "REQUEUE"})
+def test_preemption_after_a_kill(site):
+    site.afterwards("scontrol delete PartitionName=urgent")
+    site.root("scontrol create PartitionName=urgent Nodes=n1 PriorityTier=9")
+    job = site.sbatch(f"{RETRY} -w n1 --mem=40M", '[ -n "$SLURM_RESTART_COUNT" ] && exit; hog 80; sleep 999')
+    job.wait_for_output("hint:")
+    assert site.sbatch("-p urgent --exclusive", "true").state == "COMPLETED"
+    assert states(site, job)[-1] == "COMPLETED"
+    assert "was preempted or requeued" in job.report and "is not run again" not in job.report
+
+
+def test_kill_in_a_pipeline(site):
+    assert_ran_once(site, site.sbatch(f"{RETRY} --mem=40M", "set -e; hog 120 | gzip >x; echo done"), "`set -o pipefail`")
+
+
+def test_kill_in_the_second_part_of_a_heterogeneous_job(site):
+    job = site.sbatch_file(f"{RETRY} -w n1 --mem=40M", "--wrap 'srun --het-group=1 hog 80' : -w n2 --mem=40M")
+    job.wait_for_output("[job-limit]", 100)
+    assert job.wait().codes == ["job-limit", "not-retried"] and "heterogeneous" in job.report

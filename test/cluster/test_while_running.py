@@ -1,8 +1,7 @@
-"""A warning before the kill, and everything after a step's first kill."""
+"""Everything after a step's first kill."""
 import re
 
 import pytest
-from harness import host
 from jobs import fields_of
 from retries import RETRY, SOON, runs_of, states
 
@@ -28,31 +27,6 @@ for reports, typed in enumerate([b"python3 -c 'b = b\"x\" * (200 << 20)'\n", b"h
 os.wait()
 sys.stdout.buffer.write(seen)
 """
-
-
-def test_warning_with_a_checkpoint_and_a_retry(site):
-    for name in ("resume.sh", "resume.py"):
-        site.guest.write(f"/home/demo/{name}", (host.SOURCE / "examples" / name).read_text(), user="demo")
-    job = site.sbatch_file("--mem=100M", "resume.sh")
-    assert states(site, job) == ["REQUEUED", "COMPLETED"], job.output
-    assert job.codes == ["near-limit"] and "sending SIGUSR1 to its script" in job.report and site.victims == []
-    assert 80 <= int(re.search(r"uses (\d+) MiB of its 100 MiB", job.report)[1]) < 90
-    [stopped_at] = re.findall(r"saved at item (\d+)", job.output)
-    assert f"starting at item {stopped_at}" in job.output
-
-
-def test_warning_is_by_need_and_once(site):
-    cache = site.sbatch("--oomwhy-warn=80:USR1 --mem=50M", "dd if=/dev/zero of=f bs=1M count=120 status=none; sleep 3")
-    inherited = site.sbatch("--oomwhy-warn=50:USR1 --mem=100M", "trap 'echo signal' USR1; srun hog 60 7 & wait; wait")
-    tasks = site.srun("--oomwhy-warn=50%:term --mem=100M hog 60 30")
-    assert tasks.codes == ["near-limit"] and tasks.result.status == 143
-    cache.assert_silent()
-    assert inherited.state == "COMPLETED" and inherited.codes == ["near-limit"]
-    assert inherited.output.count("signal\n") == 1
-    assert not re.search("out of memory|OOM|killed", inherited.report)
-    site.cluster.set_plugstack("warn=50")
-    assert site.srun("--mem=100M hog 60 7").codes == ["near-limit"]
-    assert "from 1 to 99" in site.user("srun --oomwhy-warn=100 true").stderr
 
 
 @pytest.mark.victims("hog", "python3")
@@ -86,3 +60,19 @@ def test_job_that_hangs_after_a_kill(site):
     assert runs_of(site, job)[job.id][-1][0] == "COMPLETED", job.output
     assert job.codes[:2] == ["job-limit", "may-be-hung"] and job.codes.count("may-be-hung") == 1
     assert (working.state, working.codes) == ("TIMEOUT", ["job-limit", "not-retried"])
+
+
+def test_suspended_job_is_not_called_hung(site):
+    job = site.sbatch("--mem=40M", "hog 80; touch up$SLURM_JOB_ID; while [ -e up$SLURM_JOB_ID ]; do :; done")
+    job.wait_for_output("hint:")
+    site.root(f"scontrol suspend {job.id}; sleep 55; scontrol resume {job.id}; sleep 11; rm ~demo/up{job.id}")
+    assert job.wait().codes == ["job-limit"]
+
+
+@pytest.mark.parametrize("nodes", [1, 2])
+def test_rank_that_polls_for_a_dead_one(site, nodes):
+    rank = '[ $SLURM_PROCID = 1 ] && exec hog 80; [ -n "$SLURM_RESTART_COUNT" ] || while :; do :; done'
+    job = site.sbatch(f"{RETRY} -N{nodes} -n2 --mem=40M --time=5", f"srun sh -c '{rank}'")
+    site.root(f"scontrol update job {job.wait_for_output('--kill-on-bad-exit', 60).id} EndTime=now+1")
+    assert states(site, job)[-1] == "COMPLETED", job.output
+    assert job.report.count("--kill-on-bad-exit") == 1 and "task 1" in job.report

@@ -165,16 +165,15 @@ TEST_CASE("steady growth is followed to the time limit, within reason") {
     CHECK(leak.advice().next_size == Bytes::gib(3));
 }
 
-TEST_CASE("a leak is called one however many processes share it, and a capped size says how long it lasts") {
+TEST_CASE("steady growth is called that however many processes share it, and a capped size says how long it lasts") {
     AdviceCase ranks(160);
     ranks.allocation.cpu_count = 4;
     ranks.set_processes({{46, 52}, {42, 48}, {37, 43}, {33, 39}}, 0);
     ranks.grow_steadily(320, 30s);
-    const std::string leak =
-        "steady growth is likely a leak, and more memory only puts off the end; if it is not a leak, ";
+    const std::string leak = "it was still growing, as when a program loads data or leaks: ";
     ranks.job().time_limit = 10min;
     CHECK(ranks.hint() == leak + "try --mem=480M (capped at three times the limit); at this rate that lasts about "
-                                 "90 s, and its whole time limit would take about 3.3 GiB");
+                                 "90 s");
     ranks.job().site_limits = SiteLimits{{{Source::qos, RequestLimit::Per::job, mib(320)}}, true};
     CHECK(ranks.advice().lasts == 60s);
     ranks.job().site_limits = Failure{};
@@ -183,6 +182,35 @@ TEST_CASE("a leak is called one however many processes share it, and a capped si
     ranks.job().time_limit.reset();
     CHECK(ranks.hint() == leak + "try --mem=350M (a guess: nothing shows how much it needs); at this rate that lasts "
                                  "about 22 min");
+}
+
+TEST_CASE("a worker that grows alone is one large process, with or without a time limit") {
+    AdviceCase pool(250);
+    pool.set_processes({{150, 170}, {50, 70}, {50, 70}, {8, 28}}, 0);
+    pool.grow_steadily(300, 30s);
+    CHECK(pool.advice().basis == Basis::workers);
+    pool.kill.victim->grew_alone = true;
+    CHECK(starts_with(largest_text(pool.kill.limit, pool.kill.victim), "one \"a\" of 150 MiB, far above the other 3"));
+    CHECK(starts_with(pool.hint(), "it was still growing"));
+    pool.job().time_limit = 10min;
+    CHECK(starts_with(pool.hint(), "it was still growing"));
+}
+
+TEST_CASE("shared memory is to be deleted only if no process is using it") {
+    AdviceCase block(120);
+    MemoryStat& stat = block.kill.limit.in_use.emplace().stat;
+    stat.shared = mib(100);
+    CHECK(contains(block.hint(), "delete them"));
+    stat.mapped = mib(100);
+    CHECK(starts_with(block.hint(), "its processes share a block of memory, which counts once: try"));
+}
+
+TEST_CASE("no size is advised once --mem-update has lowered the limit") {
+    AdviceCase lowered(100);
+    lowered.job().lowers_its_memory = true;
+    CHECK(lowered.advice().next_size);
+    lowered.job().was_resized = true;
+    CHECK((!lowered.advice().next_size && starts_with(lowered.hint(), "--mem-update had lowered its limit")));
 }
 
 TEST_CASE("a pool's parent and its idle workers are not counted as workers") {

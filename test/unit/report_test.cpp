@@ -54,7 +54,13 @@ std::string text_without_a_kill() {
         usage_note(where, {step, {}}, {}),
         usage_note(where, {step, Peak{Bytes::mib(1200)}}, request),
         usage_note(where, {step, Peak{Bytes::mib(4000)}, Bytes::mib(500)}, {}),
-        near_limit_note(where, {Bytes::mib(6700), Bytes::gib(8)}, SIGUSR1),
+        near_limit_note(where, {Bytes::mib(6700), Bytes::gib(8)}, SIGUSR1, std::vector<std::string>{"its script"}),
+        near_limit_note(where, {Bytes::mib(6700), Bytes::gib(8)}, SIGUSR1, std::vector<std::string>()),
+        report_text(explained(FailureAfterWarning{stall.limit}, Bytes::gib(8))),
+        retried_note(where, {Cause::near_limit, "", {{"node", "n17"}, {"limit", "4G"}}},
+                     *allocation_of(8192).controller),
+        lost_task_note(where, 3, true, false),
+        lost_task_note(where, 3, false, true),
         idle_note(where, std::chrono::seconds(30), false),
         usage_note(where, {}, {}),
         audit_note(where, false, explained(stall, Bytes::gib(16)).advice.job).value(),
@@ -68,7 +74,7 @@ std::string text_without_a_kill() {
          {LowUlimit::Source::address_space, LowUlimit::Source::data, LowUlimit::Source::vsize_factor}) {
         lines.push_back(report_text({where, LowUlimit{source, Bytes::kib(400000), Bytes::mib(1000)}}));
     }
-    for (int refusal = 0; refusal <= static_cast<int>(Refusal::site_refused_size); ++refusal) {
+    for (int refusal = 0; refusal <= static_cast<int>(Refusal::kill_is_unknown_to_script); ++refusal) {
         lines.push_back(refusal_note(where, static_cast<Refusal>(refusal)));
     }
     return join(lines, "\n");

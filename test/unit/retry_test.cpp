@@ -1,6 +1,6 @@
 // The decision to run a job again, and the order of the calls. What Slurm makes of them is in test/cluster.
 #include "calls/budget.h"
-#include "calls/requeue.h"
+#include "calls/sequences.h"
 #include "step/step.h"
 #include "support.h"
 
@@ -27,19 +27,29 @@ struct RetryCase {
 };
 
 // Answers each call as `failures` says, and notes their order.
-class ScriptedCalls {
+class ScriptedCalls : public SlurmRequests {
 public:
     std::map<std::string, int> failures;
-    std::uint32_t restarts = 1;
+    JobInfo job = *allocation_of(100).controller;
     std::string calls;
 
-    CallFailure check_and_comment(const Requeue& /*requeue*/) { return note("check"); }
-    CallFailure requeue(const JobInfo& /*job*/) { return note("requeue"); }
-    CallFailure change(const JobInfo& /*job*/, const RetryPlan& /*plan*/, const std::optional<std::string>& comment) {
-        return note("change" + comment.value_or(""));
+    CallFailure reserve(Urgency /*urgency*/, int /*count*/) override { return std::nullopt; }
+    Time now() const override { return Time(10); }
+    Time requeue_delay() const override { return {}; }
+    Reading<JobInfo> load_job() override { return job; }
+    Reading<SiteLimits> load_limits(const LoadLimits& /*query*/) override { return {}; }
+    CallFailure set_comment(const std::string& /*text*/) override { return note("comment"); }
+    CallFailure change(const JobInfo& /*job*/, const RetryPlan& /*plan*/,
+                       const std::optional<std::string>& comment) override {
+        return note(!contains(calls, "requeue") ? "check" : comment ? "change-with-comment" : "change");
     }
-    Reading<JobInfo> answer(const LoadJob& /*call*/) const { return JobInfo{{}, 1, {}, "", restarts}; }
-    static Time now() { return Time(10); }
+    CallFailure requeue(const JobInfo& /*job*/) override { return note("requeue"); }
+    CallFailure cancel(const JobInfo& /*job*/) override { return note("cancel"); }
+    Reading<std::vector<AccountedRun>> load_runs(const JobInfo& /*job*/) override { return {}; }
+    Reading<std::string> load_accounted_comment(const JobInfo& /*job*/, std::time_t /*during_run*/) override {
+        return {};
+    }
+    CallFailure set_accounted_comment(const std::string& /*text*/) override { return note("accounting"); }
 
 private:
     CallFailure note(const std::string& call) {
@@ -47,6 +57,13 @@ private:
         return failures.count(call) != 0 ? std::optional(Failure::of_errno("slurmctld", failures[call])) : std::nullopt;
     }
 };
+
+JobInfo waiting_for(const char* reason) {
+    JobInfo job = *allocation_of(100).controller;
+    job.state = JobInfo::State::requeued;
+    job.reason = reason;
+    return job;
+}
 
 } // namespace
 
@@ -90,6 +107,8 @@ TEST_CASE("each reason not to retry") {
     CHECK(refusal_after([](RetryCase& c) { c.kill.certain = false; }) == Refusal::cause_is_uncertain);
     CHECK(refusal_after([](RetryCase& c) { c.kill.cause = Cause::step_limit; }) == Refusal::memory_cannot_help);
     CHECK(refusal_after([](RetryCase& c) { c.kill.cause = Cause::nested_limit; }) == Refusal::memory_cannot_help);
+    CHECK(refusal_after([](RetryCase& c) { c.job.lowers_its_memory = c.job.was_resized = true; }) ==
+          Refusal::memory_cannot_help);
     CHECK(refusal_after([](RetryCase& c) { c.job.site_limits = Failure{}; }) == Refusal::ceiling_unknown);
     CHECK(refusal_after([](RetryCase& c) { (*c.job.site_limits).limits[0].size = Bytes::mib(100); }) ==
           Refusal::at_ceiling);
@@ -110,9 +129,16 @@ TEST_CASE("where the node was at fault the size stays, and the node is avoided o
 
 TEST_CASE("a requeue stops at the first call that fails, and says how far it came") {
     ScriptedCalls slurm;
-    Requeue requeue = {{}, RetryCase().plan(), ":new", Time(20)};
-    const auto outcome = [&] { return run_requeue(slurm, requeue); };
+    Requeue requeue = {slurm.job, RetryCase().plan(), {7}, Time(20)};
+    requeue.record.own = "[oomwhy job-limit] job reached its limit; node=n1 step=batch job=7";
+    const auto outcome = [&] { return std::get<Requeued>(answer_call(slurm, requeue)); };
+    SECTION("someone else has requeued it") {
+        slurm.job.restarts = 1;
+        CHECK(outcome().refusal == Refusal::requeued_by_others);
+        CHECK(slurm.calls.empty());
+    }
     SECTION("none") {
+        slurm.failures["check"] = EBUSY;
         CHECK(!outcome().refusal);
         CHECK(slurm.calls == "check requeue change ");
     }
@@ -133,7 +159,6 @@ TEST_CASE("a requeue stops at the first call that fails, and says how far it cam
     }
     SECTION("the job was cancelled just before") {
         slurm.failures["change"] = ESRCH;
-        slurm.restarts = 0;
         CHECK(outcome().refusal == Refusal::not_running);
     }
     SECTION("the step may have ended") {
@@ -142,9 +167,9 @@ TEST_CASE("a requeue stops at the first call that fails, and says how far it cam
         CHECK(slurm.calls == "check ");
     }
     SECTION("a job that has timed out takes its comment with the change") {
-        requeue.job.state = JobInfo::State::timed_out;
+        slurm.job.state = requeue.job.state = JobInfo::State::timed_out;
         CHECK(!outcome().refusal);
-        CHECK(slurm.calls == "requeue change:new ");
+        CHECK(slurm.calls == "requeue change-with-comment ");
     }
 }
 
@@ -193,13 +218,26 @@ TEST_CASE("a job that someone stopped stays stopped, and one that hung until its
 TEST_CASE("a job is only ended for a limit that it can never pass") {
     for (const char* reason :
          {"QOSMaxMemoryPerJob", "AssocMaxBillingPerJob", "QOSMaxMemoryMinutesPerJob", "MaxMemPerLimit"})
-        CHECK(judge_wait(reason) == Wait::never_ends);
+        CHECK(judge_wait(waiting_for(reason)) == Wait::never_ends);
     for (const char* reason : {"AssocGrpMemLimit", "QOSMaxMemoryPerUser", "ReqNodeNotAvail"})
-        CHECK(judge_wait(reason) == Wait::may_never_end);
+        CHECK(judge_wait(waiting_for(reason)) == Wait::may_never_end);
     for (const char* reason :
          {"Priority", "Resources", "JobHeldUser", "QOSMaxWallDurationPerJobLimit", "JobArrayTaskLimit"})
-        CHECK(judge_wait(reason) == Wait::ordinary);
-    CHECK(judge_wait("BeginTime") == Wait::too_early_to_tell);
+        CHECK(judge_wait(waiting_for(reason)) == Wait::ordinary);
+    CHECK(judge_wait(waiting_for("BeginTime")) == Wait::too_early_to_tell);
+    for (const auto list : {&JobInfo::partition, &JobInfo::qos}) {
+        JobInfo job = waiting_for("MaxMemPerLimit");
+        job.*list = "big,small";
+        CHECK(judge_wait(job) == Wait::ordinary);
+    }
+}
+
+TEST_CASE("a stuck job whose owner has just lowered its request is not cancelled") {
+    ScriptedCalls slurm;
+    const CancelStuckJob call = {slurm.job = waiting_for("MaxMemPerLimit"), {7}};
+    slurm.job.request->size = mib(50);
+    CHECK(std::holds_alternative<Failure>(answer_call(slurm, call)));
+    CHECK(slurm.calls.empty());
 }
 
 TEST_CASE("a node's calls keep to its budget, in the order of their urgency") {
@@ -207,22 +245,22 @@ TEST_CASE("a node's calls keep to its budget, in the order of their urgency") {
     const Time start = std::chrono::hours(1);
     const auto burst = [&](Urgency urgency) {
         int count = 0;
-        for (; budget.next(start, urgency) == start; ++count) budget.spend(start);
+        for (; budget.next(start, urgency) == start; ++count) budget.spend(start, urgency);
         return count;
     };
     SECTION("from a full bucket") {
         CHECK(burst(Urgency::ceiling) == 100);
         CHECK(burst(Urgency::record) == 50);
-        CHECK(burst(Urgency::retry) == 50);
+        CHECK(burst(Urgency::retry) == 256 * 8); // Each takes 2 at its start, and 5 at its end.
         CHECK(budget.next(start, Urgency::retry) == start + Time(50));
-        CHECK(budget.next(start, Urgency::record) == start + Time(2550));
+        CHECK(budget.next(start, Urgency::record, 2) == start + Time(100));
     }
     SECTION("after a slow call") {
         budget.back_off(start);
-        CHECK(budget.next(start, Urgency::record) > start + Time(1000));
-        CHECK(budget.next(start, Urgency::ceiling) > start + Time(3000));
+        CHECK(burst(Urgency::record) == 0);
+        CHECK(budget.next(start, Urgency::ceiling) > start + Time(2500));
         CHECK(budget.next(start, Urgency::ceiling) < start + Budget::longest_pause);
-        CHECK(burst(Urgency::retry) == 30);
+        CHECK(burst(Urgency::retry) == Budget::burst_of_retries);
     }
 }
 
@@ -242,14 +280,12 @@ TEST_CASE("10,000 nodes that all have a kill make a few updates") {
 }
 
 TEST_CASE("a step belongs to the run that it began in") {
-    Step step;
-    step.start_time = 1000;
     JobInfo job;
     job.restarts = 1;
     job.start_time = 990;
-    CHECK(run_of_step(step, job) == 1U);
+    CHECK(run_of_step(1000, job) == 1U);
     job.start_time = 1200;
-    CHECK(!run_of_step(step, job));
+    CHECK(!run_of_step(1000, job));
     job.state = JobInfo::State::requeued;
-    CHECK(run_of_step(step, job) == 0U);
+    CHECK(run_of_step(1000, job) == 0U);
 }

@@ -98,3 +98,12 @@ TEST_CASE("billing and minutes limit memory too") {
     one.of_qos()[Limits::job_minutes][Limits::memory] = 2500;
     CHECK(one.ceiling() == mib(250));
 }
+
+TEST_CASE("a job with several partitions has the ceiling of the best") {
+    const JobInfo job = *allocation_of(100).controller;
+    const auto allowing = [](std::uint64_t most) {
+        return SiteLimits{{{RequestLimit::Source::max_mem_per_node, RequestLimit::Per::node, mib(most)}}};
+    };
+    const SiteLimits widest = widest_limits(job, mib(100), allowing(150), {allowing(900), allowing(300)});
+    CHECK(widest.limits.at(0).size == mib(900));
+}

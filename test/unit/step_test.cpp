@@ -1,7 +1,10 @@
 // What a step makes of its kills, and of its script's end.
+#include "diagnosis/signal_receivers.h"
 #include "step/job_record.h"
 #include "step/run_end.h"
 #include "support.h"
+
+#include <csignal>
 
 using namespace oomwhy;
 using namespace oomwhy::test;
@@ -107,4 +110,65 @@ TEST_CASE("a kill that more memory cures decides the retry, whichever came first
     findings.add(StepCase::kill_of("b"), 10s, false);
     CHECK(std::get<RetryPlan>(run.decide(one.job, {}, false)).request.value().size > mib(100));
     CHECK(std::get<Refusal>(run.decide(one.job, {}, true)) == Refusal::was_stopped);
+}
+
+TEST_CASE("a job that timed out runs again only if the step that lost a task lasted until then") {
+    StepCase one;
+    one.job.state = JobInfo::State::timed_out;
+    const Findings none(one.step);
+    ScriptEnd end = {SIGTERM};
+    end.record_of_other_step =
+        split_comment("[oomwhy job-limit] job reached its limit; node=n1 step=3 job=7 lost_task=1", 7).record;
+    CHECK(std::get<Refusal>(EndedRun(one.step, none, end).decide(one.job, {}, false)) == Refusal::not_running);
+    end.unfinished_steps = {"batch", "3"};
+    CHECK(std::get<RetryPlan>(EndedRun(one.step, none, end).decide(one.job, {}, false)).request);
+}
+
+TEST_CASE("a report that went out without the controller has the same estimate as the record") {
+    StepCase one;
+    one.step.allocation.controller = Failure{};
+    one.step.allocation.request = one.job.request;
+    Findings::Found growing = StepCase::kill_of("a");
+    std::get<Kill>(growing.finding).limit.trend = Trend{Trend::Shape::steady, {}, 30s, mib(200), {}, {}};
+    Findings findings(one.step);
+    findings.add(growing, {}, false);
+    const auto printed = findings.reported().at(0).advice.next_size;
+    findings.settle_estimates();
+    one.job.time_limit = 10min;
+    findings.set_job(one.job);
+    CHECK(parse_slurm_size(findings.record().value().field("try")) == printed);
+}
+
+TEST_CASE("a step knows Slurm's patch level") {
+    StepFacts facts;
+    facts.slurm_version = 0x140b06;
+    CHECK(!describe_step(facts, {}).allocation.release.doubles_limits());
+    facts.slurm_version = 0x140b04;
+    CHECK(describe_step(facts, {}).allocation.release.doubles_limits());
+}
+
+TEST_CASE("a warning's signal goes to the topmost processes that handle it") {
+    constexpr std::uint64_t usr1 = 1U << (SIGUSR1 - 1U);
+    std::vector<ProcessStatus> processes = {{10, 1, "script"},
+                                            {11, 10, "wrapper"},
+                                            {12, 11, "python3", false, usr1},
+                                            {13, 12, "worker", false, usr1},
+                                            {14, 10, "srun", false, usr1}};
+    const auto receivers = [&](int signal) {
+        std::vector<std::string> names;
+        for (const auto& one :
+             choose_receivers(processes, {10}, signal, [=](const auto& p) { return p.catches(signal); }))
+            names.push_back(one.name);
+        return join(names, " ");
+    };
+    CHECK(receivers(SIGUSR1) == "srun python3");
+    CHECK(receivers(SIGUSR2).empty());
+    CHECK(receivers(SIGTERM) == "script");
+    processes[0].caught_signals = usr1;
+    CHECK(receivers(SIGUSR1) == "script");
+
+    for (const char* script : {"trap save USR1", "a; trap 'kill $p; exit 1' TERM SIGUSR1;", "trap \"\nsave\n\" 10\r\n"})
+        CHECK(script_sets_trap(script, SIGUSR1, "SIGUSR1"));
+    for (const char* script : {"#SBATCH --oomwhy-warn=80:USR1\ntrap 'kill -s USR1 $p' EXIT", " # trap save USR1"})
+        CHECK(!script_sets_trap(script, SIGUSR1, "SIGUSR1"));
 }

@@ -1,12 +1,12 @@
-// The watcher's loop, between a pretend plugin and a pretend caller. What Slurm itself does is in test/cluster.
+// The watcher's loop with its real children, sockets and files, beside a pretend plugin. test/simulation has its
+// decisions, and test/cluster what Slurm itself does.
 #include "loop.h"
 #include "support.h"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <csignal>
-#include <mutex>
 #include <random>
 #include <thread>
 
@@ -16,66 +16,7 @@ using namespace std::chrono_literals;
 
 namespace {
 
-// Answers over a socket as oomwhy-call does, and notes the calls.
-class FakeController {
-public:
-    FakeController() = default;
-    FakeController(const FakeController&) = delete;
-    FakeController& operator=(const FakeController&) = delete;
-    ~FakeController() {
-        is_over_ = true;
-        for (std::thread& thread : threads_) thread.join();
-    }
-    std::string calls() {
-        const std::lock_guard lock(mutex_);
-        return calls_;
-    }
-
-    Reading<Channel> start_caller() {
-        auto [ours, theirs] = Channel::make_pair();
-        threads_.emplace_back([this, channel = std::move(theirs)]() mutable {
-            while (channel.is_open() && !is_over_) {
-                const auto call = channel.receive<Call>(5ms);
-                while (is_frozen && !is_over_) std::this_thread::sleep_for(5ms);
-                if (call) answer(*call, channel);
-            }
-        });
-        return std::move(ours);
-    }
-
-    std::atomic<bool> is_frozen = false, job_has_ended = false, requeues_before_update = false;
-
-private:
-    void answer(const Call& call, const Channel& channel) {
-        const std::lock_guard lock(mutex_);
-        if (std::holds_alternative<LoadJob>(call)) {
-            calls_ += "look-up ";
-            JobInfo job = *allocation_of(100).controller;
-            if (job_has_ended) job.state = JobInfo::State::ended;
-            if (requeues_before_update && !comment_.empty()) {
-                job.state = JobInfo::State::requeued;
-                job.restarts = 1;
-                job.comment = comment_;
-            }
-            channel.send(LoadJob::Answer(job));
-        } else if (std::holds_alternative<LoadLimits>(call)) {
-            channel.send(LoadLimits::Answer(LoadedLimits{}));
-        } else {
-            calls_ += std::holds_alternative<SetComment>(call)            ? "update "
-                      : std::holds_alternative<SetAccountedComment>(call) ? "accounting "
-                                                                          : "unexpected ";
-            if (const auto* update = std::get_if<SetComment>(&call)) comment_ = update->text;
-            channel.send(CallFailure());
-        }
-    }
-
-    std::vector<std::thread> threads_;
-    std::atomic<bool> is_over_ = false;
-    std::mutex mutex_;
-    std::string calls_, comment_;
-};
-
-// A step of two tasks. The loop runs in the test's own thread, and `plugin` in another.
+// A step of two tasks.
 struct RunningStep {
     Tree tree{{{"/job_1/memory.max", "104857600\n"},
                {"/job_1/memory.events.local", "oom 0\n"},
@@ -86,46 +27,61 @@ struct RunningStep {
                {"/slurmd.log", ""}}};
     FakeKernelLog log;
     Step step = describe();
-    FakeController controller;
     Channel to_watcher;
+    std::pair<Channel, Channel> stderr_socket = Channel::make_pair();
+    Reading<Descriptor> user = Descriptor::open(tree.root() + "/stderr", O_WRONLY | O_APPEND);
     std::vector<WatcherMessage> heard;
     int kills = 0;
 
     Step describe() const {
         Step described;
-        described.where = {"n1", 1, "0", {}, {}, 1000};
+        described.where = {"n1", 1, "0", {}, {}, ::getuid()};
         described.task_count = 2;
+        described.settings = parse_arguments({"rpc=off"});
+        described.clock_at_start = clock_now();
         described.allocation = allocation_of(100);
         described.allocation.controller = Failure{};
         described.log_path = tree.root() + "/slurmd.log";
         return described;
     }
+    // The watcher is a process of its own, whose id `plugin` is given.
     template <typename Plugin> void run(Plugin plugin) {
         tree.write("/mountinfo", "1 2 0:3 / " + tree.root() + " rw - cgroup2 none rw\n");
         auto ends = Channel::make_pair();
+        Sources sources = {log.take_reader(), {}, read_file(tree.root() + "/mountinfo"), tree.root() + "/run/n1"};
+        const pid_t watcher = ::fork();
+        if (watcher == 0) {
+            ends.first = {};
+            user = {};
+            Loop(step, std::move(ends.second), std::move(stderr_socket.second), {}, std::move(sources)).run();
+            while (::wait(nullptr) > 0) {}
+            std::_Exit(0);
+        }
+        ends.second = {};
         to_watcher = std::move(ends.first);
-        const auto user = Descriptor::open(tree.root() + "/stderr", O_WRONLY | O_APPEND);
+        stderr_socket.first.send(true, {user->number()});
         for (const std::uint32_t slot : {0U, 1U}) {
             to_watcher.send(PluginMessage(TaskStart{slot, slot + 10, static_cast<pid_t>(slot + 500),
-                                                    "0::/job_1/step_0/user/task_" + std::to_string(slot) + "\n"}),
-                            slot == 0 ? std::vector{user->number()} : std::vector<int>());
+                                                    "0::/job_1/step_0/user/task_" + std::to_string(slot) + "\n"}));
         }
-        std::thread slurmstepd([&] {
-            wait_for(WatcherMessage::watching);
-            plugin();
-            to_watcher = {};
-        });
-        Loop(step, std::move(ends.second), [this] { return controller.start_caller(); },
-             {log.take_reader(), {}, read_file(tree.root() + "/mountinfo")})
-            .run();
-        slurmstepd.join();
+        wait_for(WatcherMessage::watching);
+        plugin(watcher);
+        to_watcher = {};
+        int status = -1;
+        ::waitpid(watcher, &status, 0);
+        CHECK(status == 0);
     }
     void wait_for(WatcherMessage wanted) {
-        while (const auto message = to_watcher.receive<WatcherMessage>(longest_end_wait)) {
+        while (const auto message = to_watcher.receive<WatcherMessage>(60s)) {
             heard.push_back(*message);
             if (message == wanted) break;
         }
     }
+    void go_on() {
+        stderr_socket.second.receive<bool>({});
+        for (const WatcherMessage message : to_watcher.stop_receiving<WatcherMessage>()) heard.push_back(message);
+    }
+    bool heard_of_report() const { return std::count(heard.begin(), heard.end(), WatcherMessage::reported) != 0; }
     void kill(const std::string& name = "hog") {
         const std::string count = std::to_string(++kills);
         tree.write("/job_1/memory.events.local", "oom " + count + "\n");
@@ -138,12 +94,17 @@ struct RunningStep {
                      ") total-vm:99000kB, anon-rss:98000kB, "
                      "file-rss:0kB, shmem-rss:0kB");
     }
-    void end(int status_of_first = 0) {
+    void end_tasks() const {
         for (const PluginMessage& message :
-             {PluginMessage(TaskExit{1, 9}), {TaskExit{0, status_of_first}}, {StepEnding{}}})
+             {PluginMessage(TaskExit{1, 9}), {TaskExit{0, 0}}, {StepEnding{0, clock_now()}}})
             to_watcher.send(message);
-        wait_for(WatcherMessage::done);
     }
+    void end() {
+        end_tasks();
+        wait_for(WatcherMessage::done);
+        go_on();
+    }
+    std::string logged() const { return *read_file(step.log_path); }
     std::string told() const { return *read_file(tree.root() + "/stderr"); }
     std::size_t reports() const {
         const auto lines = lines_of(told());
@@ -158,67 +119,87 @@ TEST_CASE("a kill is reported once, however it races with the tasks' exits") {
     std::minstd_rand random(1); // NOLINT(cert-msc51-cpp)
     for (int round = 0; round < 40; ++round) {
         RunningStep step;
-        step.run([&] {
+        step.run([&](pid_t /*watcher*/) {
             step.kill();
             std::this_thread::sleep_for(std::chrono::microseconds(random() % 3000));
             step.end();
         });
-        CHECK(step.reports() == 1);
+        CHECK((step.reports() == 1 && step.heard_of_report()));
         CHECK(contains(step.told(), "task 11 of step 1.0"));
-        CHECK(step.controller.calls() == "look-up update ");
-        CHECK(step.heard.at(1) == WatcherMessage::reported);
     }
 }
 
-TEST_CASE("a healthy step says and asks nothing") {
+TEST_CASE("the plugin hears of a report just if it is written, whenever the plugin goes on") {
+    for (int round = 0; round < 60; ++round) {
+        RunningStep step;
+        step.run([&](pid_t /*watcher*/) {
+            step.kill();
+            step.end_tasks();
+            std::this_thread::sleep_for(std::chrono::microseconds(round * round * 10));
+            step.go_on();
+        });
+        CHECK(step.reports() == (step.heard_of_report() ? 1 : 0));
+        CHECK(contains(step.logged(), "[job-limit]"));
+    }
+}
+
+TEST_CASE("a watcher that is stopped does not hold the job's stderr") {
     RunningStep step;
-    step.run([&] { step.end(); });
-    CHECK(step.told() + step.controller.calls() + *read_file(step.step.log_path) == "");
+    std::array<int, 2> pipe{};
+    REQUIRE(::pipe(pipe.data()) == 0);
+    const Descriptor read_end(pipe[0]);
+    step.user = Descriptor(pipe[1]);
+    step.run([&](pid_t watcher) {
+        ::kill(watcher, SIGSTOP);
+        step.kill();
+        step.end_tasks();
+        step.go_on();
+        step.user = {};
+        pollfd polled = {read_end.number(), POLLIN, 0};
+        CHECK((::poll(&polled, 1, 0) == 1 && polled.revents == POLLHUP));
+        ::kill(watcher, SIGCONT);
+    });
+    CHECK(!step.heard_of_report());
+}
+
+TEST_CASE("a healthy step says nothing") {
+    RunningStep step;
+    step.run([&](pid_t /*watcher*/) { step.end(); });
+    CHECK((step.told() + step.logged()).empty());
     CHECK(step.heard.back() == WatcherMessage::done);
 }
 
-TEST_CASE("a storm has a few reports, and no more calls than one kill") {
+TEST_CASE("a storm has a few reports") {
     RunningStep step;
-    step.run([&] {
+    step.run([&](pid_t /*watcher*/) {
         for (int count = 0; count < 30; ++count) step.kill("hog" + std::to_string(count));
         step.end();
     });
     CHECK(step.reports() == 4);
     CHECK(contains(step.told(), "in all, 30 processes"));
-    CHECK(step.controller.calls() == "look-up update ");
 }
 
-TEST_CASE("a frozen controller holds up neither the report nor the step's end, and accounting gets the record") {
+TEST_CASE("a kill is reported even if slurmstepd dies") {
     RunningStep step;
-    step.controller.is_frozen = true;
-    std::string told_by_the_end;
-    step.run([&] {
-        step.kill();
-        step.end();
-        told_by_the_end = step.told();
-        step.controller.job_has_ended = true;
-        step.controller.is_frozen = false;
-    });
-    CHECK(step.heard.back() == WatcherMessage::done);
-    CHECK(contains(told_by_the_end, "hint:"));
-    CHECK(step.controller.calls() == "look-up accounting ");
+    step.run([&](pid_t /*watcher*/) { step.kill(); });
+    CHECK(step.reports() == 1);
 }
 
-TEST_CASE("accounting gets the record of a job that is requeued between the look-up and the update") {
-    RunningStep step;
-    step.controller.requeues_before_update = true;
-    step.run([&] {
-        step.kill();
-        while (!contains(step.controller.calls(), "update")) std::this_thread::sleep_for(5ms);
-        step.end(SIGTERM);
-    });
-    CHECK(step.controller.calls() == "look-up update look-up accounting ");
-}
+TEST_CASE("no step's note replaces another's, and a note that cannot be kept is a failure") {
+    const Tree tree({{"/job_1/memory.max", ""}, {"/job_2/memory.max", ""}, {"/file", ""}});
+    const JobNotes notes(tree.root() + "/run/n1", tree.root() + "/job_1/", 1);
+    constexpr std::uint64_t steps = 16;
+    for (std::uint64_t step = 1; step <= steps; ++step) {
+        if (::fork() == 0)
+            std::_Exit(notes.add_peak({mib(step)}) || notes.add_unfinished_step(std::to_string(step)) ? 1 : 0);
+    }
+    for (int status = 0; ::wait(&status) > 0;) CHECK(status == 0);
+    CHECK((notes.peak().value().size == mib(steps) && notes.unfinished_steps().size() == steps));
+    CHECK(JobNotes(tree.root() + "/file/n1", tree.root() + "/job_1/", 1).add_peak({mib(1)}));
 
-TEST_CASE("the record is written even if slurmstepd dies") {
-    RunningStep step;
-    step.run([&] { step.kill(); });
-    CHECK(step.controller.calls() == "look-up update ");
+    tree.remove("/job_1");
+    CHECK(!JobNotes(tree.root() + "/run/n1", tree.root() + "/job_2/", 2).add_peak({mib(1)}));
+    CHECK(!notes.peak());
 }
 
 TEST_CASE("a message that was cut short, or is of another kind, is no message") {

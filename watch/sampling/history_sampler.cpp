@@ -60,4 +60,13 @@ const ProcessGrowth* HistorySampler::find(pid_t pid) const {
     return found == largest_.end() ? nullptr : &found->growth;
 }
 
+bool HistorySampler::has_grown_alone(pid_t pid) const {
+    constexpr std::uint64_t least_samples = 6;
+    const ProcessGrowth* growth = find(pid);
+    const std::uint64_t samples = growth != nullptr ? growth->samples_with_growth() : 0;
+    return samples >= least_samples && std::all_of(largest_.begin(), largest_.end(), [&](const Process& one) {
+               return one.pid == pid || one.growth.samples_with_growth() * 3 <= samples;
+           });
+}
+
 } // namespace oomwhy

@@ -15,6 +15,8 @@ public:
     const History& history() const { return history_; }
     // Null unless it is one of the largest.
     const ProcessGrowth* find(pid_t pid) const;
+    // Whether it has kept growing while the other large ones stayed level.
+    bool has_grown_alone(pid_t pid) const;
 
 private:
     struct Process {

@@ -6,30 +6,33 @@
 
 namespace oomwhy {
 
-// What a job's steps on one node tell each other without the controller. The notes are attributes of the job's cgroup:
-// only root can read or write them, and they go with it.
+// What a job's steps on one node tell each other without the controller: a file that only root can read. Each note is
+// appended as a line, so that none can replace another. The file goes some time after the job's cgroup.
 class JobNotes {
 public:
-    JobNotes(std::string job_directory, std::uint32_t job) : directory_(std::move(job_directory)), job_(job) {}
+    using Outcome = std::optional<Failure>;
+
+    // `job_cgroup` is a directory, and empty where the job has none. Then no note is kept.
+    JobNotes(const std::string& node_directory, std::string job_cgroup, std::uint32_t job);
 
     void clear() const;
     // Of the kills, one at the job's limit is kept before any other, since that is what a larger request cures.
-    void add_kill(const Record& record) const;
-    std::optional<Record> kill() const;
-    void set_peak(const Peak& peak) const;
+    Outcome add_record(const Record& record) const;
+    std::optional<Record> record() const;
+    Outcome add_peak(const Peak& peak) const;
     std::optional<Peak> peak() const;
-    bool batch_step_is_here() const;
+    Outcome add_warning(const Warning& warning) const;
+    bool has_warning(const Warning& warning) const;
+    // One that lasted until Slurm ended the job.
+    Outcome add_unfinished_step(const std::string& step) const;
+    std::vector<std::string> unfinished_steps() const;
 
 private:
-    std::string read(const char* name) const;
-    void write(const char* name, const std::string& value) const;
+    std::vector<std::string> read(std::string_view kind) const;
+    Outcome append(std::string_view kind, const std::string& value) const;
 
-    std::string directory_; // Empty where there is none.
+    std::string directory_, job_cgroup_, path_;
     std::uint32_t job_;
 };
-
-// Notes a step's view of the job's peak on this node, and gives the peak that the step is to put in the comment, if
-// any.
-std::optional<Peak> peak_to_record(const Step& step, const JobNotes& notes, std::optional<Peak> own, bool has_failed);
 
 } // namespace oomwhy

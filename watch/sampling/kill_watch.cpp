@@ -22,9 +22,12 @@ constexpr Time events_pause_without_log{500};
 
 } // namespace
 
-KillWatch::KillWatch(const WatchedCgroups& cgroups, TaskTable& tasks, Reading<Descriptor> kernel_log, MarkChannel marks)
+KillWatch::KillWatch(const WatchedCgroups& cgroups, TaskTable& tasks, Reading<Descriptor> kernel_log, MarkChannel marks,
+                     bool is_in_pid_namespace)
     : cgroups_(cgroups), tasks_(tasks), marks_(std::move(marks)),
-      observer_(std::move(kernel_log), cgroups.source(), cgroups.paths(), oom_lifetime), no_kill_until_(marks::now()) {}
+      observer_(std::move(kernel_log), cgroups.source(), cgroups.paths(), oom_lifetime), no_kill_until_(marks::now()) {
+    if (is_in_pid_namespace) observer_.disregard_logged_pids();
+}
 
 void KillWatch::task_started(const TaskStart& task) {
     if (!task.slot) return;
@@ -137,16 +140,18 @@ std::vector<FoundKill> KillWatch::look(Time now, bool is_final, const Allocation
         const bool may_be_nodes = !logged || logged->shortage != Shortage::cgroup;
         auto kill = diagnose_kill(evidence, allocation,
                                   {now, &history.history(), logged ? history.find(logged->pid) : nullptr,
-                                   may_be_nodes ? read_node_memory() : std::nullopt});
+                                   may_be_nodes ? read_node_memory() : std::nullopt,
+                                   logged && history.has_grown_alone(logged->pid)});
         if (!kill) continue;
         if (time) kill->time = std::time(nullptr);
         if (const auto* task = tasks_.task_of_victim(logged)) {
             kill->task = task->rank;
             if (time) kill->mark = marks_.read(task->slot, *time);
         }
-        if (!logged) last_unnamed_kill_ = now;
+        const bool has_pid = logged && logged->pid != 0;
+        if (!has_pid) last_unnamed_kill_ = now;
         for (const auto& [slot, task] : tasks_.all()) {
-            if (logged ? task.pid == logged->pid : task.pid != 0 && task.wait_status) possible_victims_.insert(slot);
+            if (has_pid ? task.pid == logged->pid : task.pid != 0 && task.wait_status) possible_victims_.insert(slot);
         }
         time.reset();
         found.push_back({*std::move(kill), std::move(evidence.memory)});

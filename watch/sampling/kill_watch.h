@@ -19,7 +19,8 @@ public:
     enum Slot { log_slot, notification_slot, step_events_slot, job_events_slot, descriptor_count };
     static constexpr Time victim_check{10};
 
-    KillWatch(const WatchedCgroups& cgroups, TaskTable& tasks, Reading<Descriptor> kernel_log, MarkChannel marks);
+    KillWatch(const WatchedCgroups& cgroups, TaskTable& tasks, Reading<Descriptor> kernel_log, MarkChannel marks,
+              bool is_in_pid_namespace);
 
     void task_started(const TaskStart& task);
     void task_exited(const TaskExit& exit, Time now);
@@ -51,9 +52,9 @@ private:
     KillObserver observer_;
 
     // A kill's report has some 100 lines, and one for each process. Reading a flooded log would cost 1% of a core.
-    Allowance log_lines_{300, Time(40)};
+    TokenBucket log_lines_{300, Time(40)};
     // The kills of a storm are looked at together.
-    Allowance looks_{8, Time(500)};
+    TokenBucket looks_{8, Time(500)};
     Timer look_, second_look_, log_pause_, events_pause_;
     std::optional<Time> last_notice_, waiting_since_;
 

@@ -15,12 +15,14 @@ constexpr Time stall_window{30'000};
 // A warning's next sample comes before a job that grows by 5% of its limit a second would reach the level.
 constexpr Time time_for_one_percent{200};
 constexpr Time longest_warning_interval{5000};
-constexpr Time idle_interval = Idleness::least_time / 3;
+constexpr int samples_until_idle = 3;
+constexpr Time idle_interval = Idleness::least_time / samples_until_idle;
 
 } // namespace
 
-Samplers::Samplers(const Step& step, const WatchedCgroups& cgroups, const TaskTable& tasks, Time now)
-    : step_(step), cgroups_(cgroups), tasks_(tasks), history_(cgroups), stalls_(stall_window) {
+Samplers::Samplers(const Step& step, const WatchedCgroups& cgroups, const TaskTable& tasks, const JobNotes& notes,
+                   Time now)
+    : step_(step), cgroups_(cgroups), tasks_(tasks), notes_(notes), history_(cgroups), stalls_(stall_window) {
     if (!cgroups.paths() || step.where.step == "extern") return;
     const Settings& settings = step.settings;
     const bool keeps_peak = settings.comment == CommentMode::always;
@@ -42,7 +44,7 @@ SampleNews Samplers::take_due_samples(Time now, bool follows_kill) {
     if (stall_timer_.take_if_due(now)) news.stall = sample_for_stall(now);
     if (warning_timer_.take_if_due(now)) news.near_limit = sample_for_warning(now);
     if (follows_kill && cgroups_.paths() && !tasks_.is_empty()) {
-        if (idle_timer_.take_if_due(now)) news.has_gone_idle = sample_idleness(now);
+        if (idle_timer_.take_if_due(now)) sample_progress(now, news);
         // A job that has been told is only followed for the sake of its retry.
         if (!has_been_idle_ || step_.may_retry()) idle_timer_.set_no_later(now + idle_interval);
     }
@@ -72,11 +74,24 @@ std::optional<std::pair<Stall, StepMemory>> Samplers::sample_for_stall(Time now)
     return std::nullopt;
 }
 
+// The job's own level is told once, by the steps that were running when it was passed.
+bool Samplers::may_warn_of_job(bool has_passed_level, Bytes job_need, Time now) {
+    if (step_.is_batch() || (has_passed_level && has_been_below_warning_)) return true;
+    if (notes_.has_warning(step_.settings.warning)) return false;
+    has_been_below_warning_ = !has_passed_level;
+    // A step that has only just started leaves it for a while to the one that holds the memory.
+    if (has_passed_level && now <= longest_warning_interval && own_need_->sample() < job_need / 2) {
+        warning_timer_.set_no_later(longest_warning_interval + shortest_sample_interval);
+        return false;
+    }
+    return true;
+}
+
 std::optional<NearLimit> Samplers::sample_for_warning(Time now) {
     const Warning& warning = step_.settings.warning;
     const auto [step_limit, job_limit] = cgroups_.limits_in_force();
     // On its own node, the batch step speaks of the job's limit.
-    const bool leaves_job = warning.is_inherited && cgroups_.notes(step_).batch_step_is_here();
+    const bool leaves_job = warning.is_inherited && cgroups_.batch_step_is_here();
     std::vector<NearLimit> levels;
     const auto add = [&levels](NeedSampler& sampler, Bytes limit, bool of_step) {
         if (const auto need = limit.is_unlimited() ? std::nullopt : sampler.sample())
@@ -85,21 +100,26 @@ std::optional<NearLimit> Samplers::sample_for_warning(Time now) {
     if (job_need_ && step_limit < job_limit) add(*own_need_, step_limit, true);
     if (!leaves_job) add(job_need_ ? *job_need_ : *own_need_, job_limit, false);
     for (const NearLimit& level : levels) {
-        const auto percent = static_cast<int>(Bytes(100).scaled(level.need, level.limit).count());
-        has_warned_ = level.need >= level.limit.percent(warning.percent);
-        if (has_warned_) {
+        const bool has_passed = level.need >= level.limit.percent(warning.percent);
+        if (!level.of_step && !may_warn_of_job(has_passed, level.need, now)) continue;
+        if (has_passed) {
             warning_timer_.clear();
             return level;
         }
+        const auto percent = static_cast<int>(Bytes(100).scaled(level.need, level.limit).count());
         warning_timer_.set_no_later(now + std::clamp(time_for_one_percent * (warning.percent - percent),
                                                      shortest_sample_interval, longest_warning_interval));
     }
     return std::nullopt;
 }
 
-bool Samplers::sample_idleness(Time now) {
+void Samplers::sample_progress(Time now, SampleNews& news) {
+    const std::vector<pid_t> running = tasks_.running_pids();
+    const auto first = running.empty() ? std::nullopt : read_process_status(running.front());
+    if (cgroups_.is_frozen() || (first && first->is_stopped)) return idleness_.restart();
     if (const auto used = read_cpu_time(*cgroups_.source(), cgroups_.paths()->job)) idleness_.add_sample(now, *used);
-    return idleness_.is_idle() && !std::exchange(has_been_idle_, true);
+    news.has_gone_idle = idleness_.is_idle() && !std::exchange(has_been_idle_, true);
+    news.goes_on_without_task = tasks_.has_killed_task() && ++samples_without_task_ == samples_until_idle;
 }
 
 StepUsage Samplers::usage(Bytes largest_process) {

@@ -1,5 +1,6 @@
 #include "sampling/task_table.h"
 
+#include "base/signals.h"
 #include "cgroup/layout.h"
 
 #include <csignal>
@@ -17,13 +18,17 @@ void TaskTable::forget_pids_of_exited() {
     }
 }
 
-void TaskTable::signal_running(int signal) const {
+std::vector<pid_t> TaskTable::running_pids() const {
+    std::vector<pid_t> pids;
     for (const auto& [slot, task] : tasks_) {
-        if (task.wait_status || task.pid <= 0) continue;
-        // It may have ended a moment ago, and its id be another's.
-        const auto member = membership_in(read_file("/proc/" + std::to_string(task.pid) + "/cgroup"));
-        if (member && !task.cgroup.empty() && is_within(member->path, task.cgroup)) ::kill(task.pid, signal);
+        if (!task.wait_status) pids.push_back(task.pid);
     }
+    return pids;
+}
+
+bool TaskTable::has_killed_task() const {
+    return std::any_of(tasks_.begin(), tasks_.end(),
+                       [](const auto& one) { return ending_signal(one.second.wait_status.value_or(0)) == SIGKILL; });
 }
 
 TaskTable::Task* TaskTable::find(std::uint32_t slot) {
@@ -37,7 +42,7 @@ const TaskTable::Task* TaskTable::task_of_victim(const Reading<KernelKill>& logg
     const Task* by_cgroup = nullptr;
     std::size_t sharing = 0; // Tasks have cgroups of their own only with some of Slurm's plugins.
     for (const auto& [slot, task] : tasks_) {
-        if (task.pid == logged->pid) return &task;
+        if (task.pid != 0 && task.pid == logged->pid) return &task;
         if (!is_within(logged->victim_cgroup, task.cgroup)) continue;
         by_cgroup = &task;
         ++sharing;

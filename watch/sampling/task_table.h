@@ -23,8 +23,8 @@ public:
     void add(std::uint32_t slot, const TaskStart& start);
     // Once their kills have been taken, since the pids may be used again.
     void forget_pids_of_exited();
-    // To each task's own process, as sbatch's --signal does.
-    void signal_running(int signal) const;
+    std::vector<pid_t> running_pids() const;
+    bool has_killed_task() const;
     bool is_empty() const { return tasks_.empty(); }
     const std::map<std::uint32_t, Task>& all() const { return tasks_; }
     // These two give null where there is no such task, or no telling which.

@@ -1,18 +1,34 @@
 #include "sampling/watched_cgroups.h"
 
+#include "base/text.h"
+
+#include <unistd.h>
+
 namespace oomwhy {
 
 WatchedCgroups::WatchedCgroups(const Reading<std::string>& membership, const Reading<std::string>& mountinfo) {
     const auto step = find_step(membership, mountinfo);
     paths_ = step ? Reading<StepCgroups>(step->cgroups) : step.failure();
     if (step) source_ = std::make_unique<CgroupSource>(step->cgroups.version, step->mount);
+    if (step) v1_freezer_file_ = v1_freezer_file(*membership, *mountinfo);
     const auto limit = paths_.failure().error == ENOTSUP ? Reading<Bytes>(Bytes::unlimited()) : paths_.failure();
     without_cgroups_.job.limit = without_cgroups_.step.limit = limit;
     without_cgroups_.step.peak = paths_.failure();
 }
 
-JobNotes WatchedCgroups::notes(const Step& step) const {
-    return {paths_ ? source_->path_of(paths_->job, "") : "", step.where.job};
+std::vector<std::string> WatchedCgroups::steps() const {
+    std::vector<std::string> names = paths_ ? source_->children(paths_->job) : std::vector<std::string>();
+    for (std::string& name : names) name.erase(0, name.rfind('_') + 1);
+    return names;
+}
+
+bool WatchedCgroups::batch_step_is_here() const {
+    return paths_ && ::access((job_directory() + "step_batch").c_str(), F_OK) == 0;
+}
+
+bool WatchedCgroups::is_frozen() const {
+    if (v1_freezer_file_) return starts_with(read_file(*v1_freezer_file_).optional().value_or(""), "FR");
+    return paths_ && read_counter(*source_, paths_->tasks, "cgroup.events", "frozen").optional() == 1U;
 }
 
 std::pair<Bytes, Bytes> WatchedCgroups::limits_in_force() const {

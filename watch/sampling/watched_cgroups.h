@@ -1,7 +1,7 @@
 #pragma once
 
 #include "evidence/evidence.h"
-#include "sampling/job_notes.h"
+#include "step/step.h"
 
 namespace oomwhy {
 
@@ -14,7 +14,13 @@ public:
     const Reading<StepCgroups>& paths() const { return paths_; }
     // Null where there are no paths.
     const CgroupSource* source() const { return source_.get(); }
-    JobNotes notes(const Step& step) const;
+    // Empty where there are no paths.
+    std::string job_directory() const { return paths_ ? source_->path_of(paths_->job, "") : ""; }
+    // The names of the job's steps on this node.
+    std::vector<std::string> steps() const;
+    bool batch_step_is_here() const;
+    // As Slurm suspends a job.
+    bool is_frozen() const;
 
     StepMemory read_limits() const;
     StepMemory read_all() const;
@@ -25,6 +31,7 @@ public:
 private:
     std::unique_ptr<CgroupSource> source_;
     Reading<StepCgroups> paths_;
+    std::optional<std::string> v1_freezer_file_;
     StepMemory without_cgroups_;
 };
 

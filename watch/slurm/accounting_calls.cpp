@@ -5,13 +5,10 @@
 #include "slurm/caller.h"
 #include "slurm/releases.h"
 
-#include <thread>
-
 namespace oomwhy {
-namespace {
 
 // The rows of one job, and never those of its array's other tasks.
-class JobRows {
+class Caller::JobRows {
 public:
     JobRows(std::uint32_t job_id, const JobInfo& job) : job_id_(job_id) {
         selected_.array_task_id = job.array_job_and_task ? job.array_job_and_task->second : NO_VAL;
@@ -35,7 +32,7 @@ public:
         if (connection_ != nullptr) slurmdb_connection_close(&connection_);
         connection_ = slurmdb_connection_get(nullptr);
         rows_.reset(connection_ != nullptr ? slurmdb_jobs_get(connection_, &condition_) : nullptr);
-        return rows_ ? std::nullopt : CallFailure(Failure{"slurmdbd", slurm_strerror(errno)});
+        return rows_ ? std::nullopt : CallFailure(Failure{"slurmdbd", slurm_strerror(errno), ETIMEDOUT});
     }
     std::vector<const slurmdb_job_rec_t*> rows() const {
         auto all = items_of<slurmdb_job_rec_t>(rows_.get());
@@ -56,7 +53,7 @@ public:
         change.derived_es = text.data();
         const OwnedList changed(slurmdb_job_modify(connection_, &condition_, &change));
         if (changed && slurmdb_connection_commit(connection_, true) == SLURM_SUCCESS) return std::nullopt;
-        return Failure{"slurmdbd", slurm_strerror(errno)};
+        return Failure{"slurmdbd", slurm_strerror(errno), ETIMEDOUT};
     }
 
 private:
@@ -71,6 +68,8 @@ private:
     OwnedList rows_;
 };
 
+namespace {
+
 // "1=2,2=100,4=1", where 2 is memory in MiB.
 std::optional<Bytes> memory_in(std::string_view tres) {
     while (!tres.empty()) {
@@ -82,9 +81,13 @@ std::optional<Bytes> memory_in(std::string_view tres) {
 
 } // namespace
 
-LoadAccountedRuns::Answer Caller::answer(const LoadAccountedRuns& call) {
-    JobRows query(job_id_, call.job);
-    if (auto failure = node_.call(Urgency::retry, [&] { return query.load(); })) return *failure;
+Caller::Caller(std::string node_name, std::uint32_t job_id) : node_name_(std::move(node_name)), job_id_(job_id) {}
+
+Caller::~Caller() = default;
+
+Reading<std::vector<AccountedRun>> Caller::load_runs(const JobInfo& job) {
+    JobRows query(job_id_, job);
+    if (auto failure = query.load()) return *failure;
     std::vector<AccountedRun> runs;
     for (const slurmdb_job_rec_t* row : query.rows()) {
         if (!query.is_own(*row) || (row->state & JOB_RESIZING) != 0) continue;
@@ -97,28 +100,26 @@ LoadAccountedRuns::Answer Caller::answer(const LoadAccountedRuns& call) {
     return runs;
 }
 
-SetAccountedComment::Answer Caller::answer(const SetAccountedComment& update) {
+Reading<std::string> Caller::load_accounted_comment(const JobInfo& job, std::time_t during_run) {
     constexpr std::time_t clock_skew_seconds = 3;
     if (!stores_comments()) return Failure{"slurmdbd", "this site stores no comments"};
-    JobRows query(job_id_, update.job);
-    const auto load = [&] { return node_.call(Urgency::record, [&] { return query.load(); }); };
-    // The controller's own word of the run's end would replace the comment, so that has to come first.
-    for (Time pause{250}; pause <= Time(16'000); pause *= 2) {
-        if (auto failure = load()) return failure;
-        const auto rows = query.rows();
-        const auto run = std::find_if(rows.rbegin(), rows.rend(), [&](const slurmdb_job_rec_t* row) {
-            return query.is_own(*row) && row->start != 0 && row->start <= update.during_run + clock_skew_seconds;
-        });
-        if (run == rows.rend() || (*run)->end == 0) {
-            std::this_thread::sleep_for(pause);
-            continue;
-        }
-        query.keep_to(**run);
-        if (auto failure = load()) return failure;
-        if (query.rows().size() != 1 || !query.is_own(*query.rows().front())) break;
-        return node_.call(Urgency::record, [&] { return query.set_comment(update.text); });
-    }
-    return Failure{"slurmdbd", "it has no single row for the run that has ended"};
+    accounted_run_ = std::make_unique<JobRows>(job_id_, job);
+    JobRows& query = *accounted_run_;
+    if (auto failure = query.load()) return *failure;
+    const auto rows = query.rows();
+    const auto run = std::find_if(rows.rbegin(), rows.rend(), [&](const slurmdb_job_rec_t* row) {
+        return query.is_own(*row) && row->start != 0 && row->start <= during_run + clock_skew_seconds;
+    });
+    if (run == rows.rend() || (*run)->end == 0) return Failure{"slurmdbd", "the run has not ended there", ETIMEDOUT};
+    query.keep_to(**run);
+    if (auto failure = query.load()) return *failure;
+    if (query.rows().size() != 1 || !query.is_own(*query.rows().front()))
+        return Failure{"slurmdbd", "it has no single row for the run that has ended"};
+    return std::string(text_of(query.rows().front()->derived_es));
+}
+
+CallFailure Caller::set_accounted_comment(const std::string& text) {
+    return std::exchange(accounted_run_, nullptr)->set_comment(text);
 }
 
 } // namespace oomwhy

@@ -1,7 +1,6 @@
 // The calls to slurmctld about the job.
 #include "base/format.h"
 #include "base/text.h"
-#include "calls/requeue.h"
 #include "slurm/caller.h"
 #include "slurm/releases.h"
 
@@ -62,6 +61,11 @@ JobInfo to_job_info(const slurm_job_info_t& job) {
     info.reason = reason_of(job);
     constexpr std::uint32_t out_of_memory = 253; // In the place of an exit code.
     info.had_killed_step = job.derived_ec == out_of_memory;
+    info.batch_host = text_of(job.batch_host);
+    info.is_preempted = job.preempt_time != 0 && job.preempt_time >= job.start_time;
+    info.has_step_manager = has_step_manager(job);
+    info.lowers_its_memory = lowers_its_memory(job);
+    info.was_resized = job.resize_time != 0 && job.resize_time >= job.start_time;
     info.tres_per_job = text_of(job.tres_per_job);
     info.tres_per_node = text_of(job.tres_per_node);
     info.tres_per_socket = text_of(job.tres_per_socket);
@@ -80,9 +84,10 @@ void repeat_gpus(job_desc_msg_t& update, const JobInfo& job) {
     update.tres_per_task = field(job.tres_per_task);
 }
 
-// How long Slurm has a requeued job wait.
+} // namespace
+
 // AuthInfo=cred_expire=120, or from 25.11 SchedulerParameters=requeue_delay=120
-Time requeue_delay() {
+Time Caller::requeue_delay() const {
     std::uint32_t seconds = 120;
     const std::string settings =
         lower_case(text_of(slurm_conf.authinfo)) + ',' + lower_case(text_of(slurm_conf.sched_params));
@@ -94,46 +99,38 @@ Time requeue_delay() {
     return std::chrono::seconds(seconds + 1);
 }
 
-} // namespace
-
-LoadJob::Answer Caller::answer(const LoadJob& call) {
+Reading<JobInfo> Caller::load_job() {
     job_info_msg_t* reply = nullptr;
-    if (auto failure = node_.call(call.urgency, [&] {
-            return failure_of((slurm_load_job)(&reply, job_handle(job_id_), SHOW_LOCAL | SHOW_ALL));
-        }))
+    if (auto failure = node_.call(
+            [&] { return failure_of((slurm_load_job)(&reply, job_handle(job_id_), SHOW_LOCAL | SHOW_ALL)); }))
         return *failure;
     const Owned<job_info_msg_t, slurm_free_job_info_msg> owner(reply);
     // The reply can hold a whole array or heterogeneous job.
     for (std::uint32_t index = 0; reply != nullptr && index < reply->record_count; ++index) {
         if (id_of(reply->job_array[index]) == job_id_) return to_job_info(reply->job_array[index]);
     }
-    return Failure{"slurmctld", "it does not know the job"};
+    return Failure{"slurmctld", "it does not know the job", ESRCH};
 }
 
-SetComment::Answer Caller::answer(const SetComment& call) {
+CallFailure Caller::set_comment(const std::string& text) {
     job_desc_msg_t update = update_of(job_id_);
-    update.comment = const_cast<char*>(call.text.c_str());
-    return node_.call(Urgency::record, [&] { return failure_of(slurm_update_job(&update)); });
+    update.comment = const_cast<char*>(text.c_str());
+    return node_.call([&] { return failure_of(slurm_update_job(&update)); });
 }
 
 // By its index, since the id of an array's last task is also that of the whole array.
-CancelJob::Answer Caller::answer(const CancelJob& call) {
-    const auto& ids = call.job.array_job_and_task;
+CallFailure Caller::cancel(const JobInfo& job) {
+    const auto& ids = job.array_job_and_task;
     const std::string id = ids ? format("{}_{}", ids->first, ids->second) : std::to_string(job_id_);
-    return node_.call(Urgency::retry, [&] { return failure_of(cancel_job(id.c_str())); });
-}
-
-// The controller runs the site's job_submit plugins, and sets the comment, before it notices that the job is running.
-CallFailure Caller::check_and_comment(const Requeue& requeue) {
-    auto failure = change(requeue.job, {requeue.plan.request, {}}, requeue.comment);
-    return failure && means_only_that_job_runs(failure->error) ? std::nullopt : failure;
+    return node_.call([&] { return failure_of(cancel_job(id.c_str())); });
 }
 
 CallFailure Caller::requeue(const JobInfo& job) {
     const std::uint32_t only_if = job.state == JobInfo::State::running ? JOB_RUNNING : JOB_PENDING;
-    return node_.call(Urgency::retry, [&] { return failure_of((slurm_requeue)(job_handle(job_id_), only_if)); });
+    return node_.call([&] { return failure_of((slurm_requeue)(job_handle(job_id_), only_if)); });
 }
 
+// The controller runs the site's job_submit plugins, and sets the comment, before it notices that a job is running.
 CallFailure Caller::change(const JobInfo& job, const RetryPlan& plan, const std::optional<std::string>& comment) {
     job_desc_msg_t update = update_of(job_id_);
     update.user_id = job.uid; // Root's own update would pass over the limits of the QOS and the association.
@@ -151,13 +148,7 @@ CallFailure Caller::change(const JobInfo& job, const RetryPlan& plan, const std:
     if (!plan.node_to_avoid.empty()) update.exc_nodes = excluded.data();
     std::string text = comment.value_or("");
     if (comment) update.comment = text.data();
-    return node_.call(Urgency::retry, [&] { return failure_of(slurm_update_job(&update)); });
-}
-
-Requeue::Answer Caller::answer(const Requeue& call) {
-    Requeued outcome = run_requeue(*this, call);
-    outcome.delay = requeue_delay();
-    return outcome;
+    return node_.call([&] { return failure_of(slurm_update_job(&update)); });
 }
 
 } // namespace oomwhy

@@ -28,7 +28,7 @@ int main(int count, char** words) {
         ::alarm(0);
         const auto call = watcher.receive<Call>(Time(-1));
         ::alarm(longest_call_seconds);
-        if (call) std::visit([&](const auto& one) { watcher.send(caller.answer(one)); }, *call);
+        if (call) watcher.send(answer_call(caller, *call));
     }
     std::_Exit(0);
 }

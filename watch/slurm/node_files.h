@@ -1,9 +1,11 @@
 // What a node's callers share, in files under /run that only root can change.
 #pragma once
 
-#include "calls/budget.h"
+#include "base/channel.h"
+#include "calls/calls.h"
 
 #include <functional>
+#include <memory>
 
 namespace oomwhy {
 
@@ -11,10 +13,10 @@ class NodeFiles {
 public:
     explicit NodeFiles(const std::string& node);
 
-    // Makes a call within the node's budget, which it waits for as long as the urgency is worth.
-    CallFailure call(Urgency urgency, const std::function<CallFailure()>& rpc);
-    bool has_called() const { return has_called_; }
-    void forget_calls() { has_called_ = false; }
+    // Takes this many calls from the node's budget, which it waits for as long as the urgency is worth.
+    CallFailure reserve(Urgency urgency, int count);
+    // Makes a call to slurmctld. One that was not reserved has the urgency of the last that was.
+    CallFailure call(const std::function<CallFailure()>& rpc);
 
     // What `load` gave within the last minutes. One caller loads while the others wait, and an old value beats none.
     template <typename Value>
@@ -39,13 +41,17 @@ private:
 
     // Where there can be no such file, nothing is shared.
     Descriptor lock(const std::string& name) const;
-    static std::string contents(const Descriptor& file);
-    static void replace(const Descriptor& file, const std::string& bytes);
+    // Empty if the file is damaged, or is from before the node's last boot, whose clock was another.
+    std::string contents(const Descriptor& file) const;
+    void replace(const Descriptor& file, const std::string& bytes) const;
+    std::string seal_of(std::string_view bytes) const;
     void change_budget(const std::function<void(Budget&)>& change) const;
 
     std::string directory_;
     std::string configuration_; // Changes with this build and with slurm.conf.
-    bool has_called_ = false;
+    std::string boot_id_;
+    Urgency urgency_ = Urgency::record;
+    int reserved_ = 0;
     Time end_of_own_pause_{};
 };
 

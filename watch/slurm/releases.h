@@ -36,9 +36,8 @@ inline slurm_step_id_t job_handle(std::uint32_t job_id) {
 inline std::uint32_t id_of(const slurm_job_info_t& job) {
     return job.step_id.job_id;
 }
-// 26.05 can lower a running job's memory, and so has other ways to say that it cannot raise it.
-inline bool means_only_that_job_runs(int error) {
-    return error == ESLURM_JOB_NOT_PENDING || error == ESLURM_EXTERN_ONLY || error == ESLURM_INVALID_TASK_MEMORY;
+inline bool lowers_its_memory(const slurm_job_info_t& job) {
+    return job.mem_update_delay != 0 && job.mem_update_delay != NO_VAL16;
 }
 #else
 inline std::uint32_t job_handle(std::uint32_t job_id) {
@@ -47,10 +46,27 @@ inline std::uint32_t job_handle(std::uint32_t job_id) {
 inline std::uint32_t id_of(const slurm_job_info_t& job) {
     return job.job_id;
 }
-inline bool means_only_that_job_runs(int error) {
-    return error == ESLURM_JOB_NOT_PENDING;
+inline bool lowers_its_memory(const slurm_job_info_t& /*job*/) {
+    return false;
 }
 #endif
+
+// From 26.05 the controller can lower a running job's memory, and so has other ways to say that it cannot raise it.
+// It says ESLURM_NOT_SUPPORTED of a job whose nodes or sbatch are older.
+inline bool means_only_that_job_runs(int error) {
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+    if (error == ESLURM_EXTERN_ONLY || error == ESLURM_INVALID_TASK_MEMORY) return true;
+#endif
+    return error == ESLURM_JOB_NOT_PENDING || error == ESLURM_NOT_SUPPORTED;
+}
+
+inline bool has_step_manager([[maybe_unused]] const slurm_job_info_t& job) {
+#ifdef STEPMGR_ENABLED
+    return (job.bitflags & STEPMGR_ENABLED) != 0;
+#else
+    return false;
+#endif
+}
 
 inline const char* reason_of(const slurm_job_info_t& job) {
 #if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(24, 5, 0)
@@ -140,9 +156,10 @@ inline CallFailure failure_of(int status) {
         error == SLURM_PROTOCOL_SOCKET_IMPL_TIMEOUT || error == SLURM_PROTOCOL_SOCKET_ZERO_BYTES_SENT ||
         error == SLURMCTLD_COMMUNICATIONS_RECEIVE_ERROR || error == SLURMCTLD_COMMUNICATIONS_CONNECTION_ERROR;
     return Failure{"slurmctld", slurm_strerror(error),
-                   is_unanswered                  ? ETIMEDOUT
-                   : error == ESLURM_JOB_FINISHED ? ESRCH
-                                                  : error};
+                   is_unanswered                                                    ? ETIMEDOUT
+                   : error == ESLURM_JOB_FINISHED || error == ESLURM_INVALID_JOB_ID ? ESRCH
+                   : means_only_that_job_runs(error)                                ? EBUSY
+                                                                                    : error};
 }
 
 } // namespace oomwhy

@@ -1,5 +1,6 @@
 // The calls to slurmctld about the site's limits.
 #include "base/format.h"
+#include "base/text.h"
 #include "diagnosis/site_limits.h"
 #include "slurm/caller.h"
 #include "slurm/releases.h"
@@ -21,10 +22,9 @@ std::optional<RequestLimit> max_mem_of(std::uint64_t setting) {
                : RequestLimit{RequestLimit::Source::max_mem_per_node, RequestLimit::Per::node, size};
 }
 
-Reading<std::vector<PartitionInfo>> load_partitions(NodeFiles& node, Urgency urgency) {
+Reading<std::vector<PartitionInfo>> load_partitions(NodeFiles& node) {
     partition_info_msg_t* reply = nullptr;
-    if (auto failure =
-            node.call(urgency, [&] { return failure_of(slurm_load_partitions(0, &reply, SHOW_ALL | SHOW_LOCAL)); }))
+    if (auto failure = node.call([&] { return failure_of(slurm_load_partitions(0, &reply, SHOW_ALL | SHOW_LOCAL)); }))
         return *failure;
     const Owned<partition_info_msg_t, slurm_free_partition_info_msg> owner(reply);
     std::vector<PartitionInfo> partitions;
@@ -40,9 +40,9 @@ Reading<std::vector<PartitionInfo>> load_partitions(NodeFiles& node, Urgency urg
 }
 
 // All of them, if `name` is empty. That takes the controller's write lock.
-Reading<std::vector<NodeInfo>> load_nodes(NodeFiles& node, Urgency urgency, std::string name) {
+Reading<std::vector<NodeInfo>> load_nodes(NodeFiles& node, std::string name) {
     node_info_msg_t* reply = nullptr;
-    if (auto failure = node.call(urgency, [&] {
+    if (auto failure = node.call([&] {
             return failure_of(name.empty() ? slurm_load_node(0, &reply, SHOW_ALL | SHOW_LOCAL)
                                            : slurm_load_node_single(&reply, name.data(), SHOW_ALL));
         })) {
@@ -102,75 +102,101 @@ std::vector<AccountingLimits> find_associations(const assoc_mgr_info_msg_t& repl
     return chain;
 }
 
-Reading<AccountingInfo> load_accounting(NodeFiles& node, const LoadLimits& query, std::string partition_qos) {
-    const passwd* entry = ::getpwuid(query.job.uid);
-    std::string user = entry != nullptr ? entry->pw_name : query.job.user_name;
+Reading<AccountingInfo> load_accounting(NodeFiles& node, const JobInfo& job, std::string job_qos,
+                                        std::string partition_qos) {
+    const passwd* entry = ::getpwuid(job.uid);
+    std::string user = entry != nullptr ? entry->pw_name : job.user_name;
     if (user.empty()) return Failure{"this node", "it does not know the owner's name"};
-    std::string job_qos = query.job.qos;
     // With no account named, the reply has this user's associations and those of all accounts.
     const OwnedList users = list_of({user.data()});
     const OwnedList qos = list_of({job_qos.data(), partition_qos.data()});
     assoc_mgr_info_request_msg_t request = {nullptr, ASSOC_MGR_INFO_FLAG_ASSOC | ASSOC_MGR_INFO_FLAG_QOS, qos.get(),
                                             users.get()};
     assoc_mgr_info_msg_t* reply = nullptr;
-    if (auto failure =
-            node.call(query.urgency, [&] { return failure_of(slurm_load_assoc_mgr_info(&request, &reply)); }))
+    if (auto failure = node.call([&] { return failure_of(slurm_load_assoc_mgr_info(&request, &reply)); }))
         return *failure;
     const Owned<assoc_mgr_info_msg_t, slurm_free_assoc_mgr_info_msg> owner(reply);
+    if (!job_qos.empty() && !find_qos(*reply, job_qos) && job_qos != job.qos) return Failure{job_qos, "no such QOS"};
     AccountingInfo accounting = {find_qos(*reply, job_qos), find_qos(*reply, partition_qos),
-                                 find_associations(*reply, query.job.association),
+                                 find_associations(*reply, job.association),
                                  (slurm_conf.priority_flags & PRIORITY_FLAGS_MAX_TRES) != 0};
     if (accounting.associations.empty()) return Failure{"slurmctld", "it does not list the job's association"};
     return accounting;
 }
 
-CallFailure add_nodes(SiteInfo& site, NodeFiles& node, Urgency urgency, const std::string& only) {
-    auto nodes = node.cached<std::vector<NodeInfo>>(only.empty() ? "nodes" : "node",
-                                                    [&] { return load_nodes(node, urgency, only); });
-    if (!nodes) return nodes.failure();
+Reading<std::vector<NodeInfo>> cached_nodes(NodeFiles& node, const std::string& only) {
+    return node.cached<std::vector<NodeInfo>>(only.empty() ? "nodes" : "node", [&] { return load_nodes(node, only); });
+}
+
+// The one that the job runs with, and then the others that it was submitted with. A list without it is not the job's.
+std::vector<std::string> choices(const std::string& present, std::string_view submitted) {
+    constexpr std::size_t most = 8;
+    std::vector<std::string> names = {present.substr(0, present.find(','))};
+    if (!has_item(submitted, names[0])) return names;
+    while (!submitted.empty() && names.size() < most) {
+        if (const std::string_view name = take_until(submitted, ','); name != names[0]) names.emplace_back(name);
+    }
+    return names;
+}
+
+Reading<SiteLimits> limits_with(NodeFiles& node, const JobInfo& job, SiteInfo site, const std::string& qos) {
+    constexpr std::uint16_t enforce_limits = 0x0002; // Of AccountingStorageEnforce; not in the public headers.
     const std::vector<std::string> names = expanded(site.partition.nodes.c_str());
     const std::set<std::string> members(names.begin(), names.end());
-    site.nodes.clear();
-    std::copy_if((*nodes).begin(), (*nodes).end(), std::back_inserter(site.nodes),
-                 [&](const NodeInfo& one) { return members.count(one.name) != 0; });
-    site.has_all_nodes = only.empty();
-    return std::nullopt;
+    site.nodes.erase(std::remove_if(site.nodes.begin(), site.nodes.end(),
+                                    [&](const NodeInfo& one) { return members.count(one.name) == 0; }),
+                     site.nodes.end());
+    if ((slurm_conf.accounting_storage_enforce & enforce_limits) != 0) {
+        const auto accounting =
+            node.cached<AccountingInfo>(format("limits-{}-{}-{}", job.association, qos, site.partition.qos),
+                                        [&] { return load_accounting(node, job, qos, site.partition.qos); });
+        if (!accounting) return accounting.failure();
+        site.accounting = *accounting;
+    }
+    return find_site_limits(job, site, site.own_node.value().name);
 }
 
 } // namespace
 
-LoadLimits::Answer Caller::answer(const LoadLimits& query) {
-    constexpr std::uint16_t enforce_limits = 0x0002; // Of AccountingStorageEnforce; not in the public headers.
+Reading<SiteLimits> Caller::load_limits(const LoadLimits& query) {
     const JobInfo& job = query.job;
-    node_.forget_calls();
+    node_.reserve(query.urgency, 0); // The node may know them all.
     const auto partitions =
-        node_.cached<std::vector<PartitionInfo>>("partitions", [&] { return load_partitions(node_, query.urgency); });
+        node_.cached<std::vector<PartitionInfo>>("partitions", [&] { return load_partitions(node_); });
     if (!partitions) return partitions.failure();
-    SiteInfo site;
     std::uint32_t node_count = 0; // Too high where partitions overlap.
-    for (const PartitionInfo& partition : *partitions) {
-        node_count += partition.node_count;
-        // A job that could use several names the one that it runs in first.
-        if (partition.name == job.partition.substr(0, job.partition.find(','))) site.partition = partition;
-    }
-    if (site.partition.name.empty()) return Failure{"slurmctld", "it does not list the job's partition"};
+    for (const PartitionInfo& partition : *partitions) node_count += partition.node_count;
+    const std::vector<std::string> partition_names = choices(job.partition, query.partitions);
 
-    bool needs_all = query.needs_all_nodes || node_count <= most_nodes_always_read;
-    if (!needs_all) {
-        if (auto failure = add_nodes(site, node_, query.urgency, node_name_)) return *failure;
-        needs_all = site.nodes.empty() || query.wanted > site.nodes.front().memory;
+    SiteInfo site;
+    site.has_all_nodes = query.needs_all_nodes || node_count <= most_nodes_always_read || partition_names.size() > 1;
+    auto nodes = cached_nodes(node_, site.has_all_nodes ? "" : node_name_);
+    if (nodes && !site.has_all_nodes && (nodes->empty() || query.wanted > nodes->front().memory)) {
+        site.has_all_nodes = true;
+        nodes = cached_nodes(node_, "");
     }
-    if (auto failure = needs_all ? add_nodes(site, node_, query.urgency, "") : std::nullopt) return *failure;
-    if ((slurm_conf.accounting_storage_enforce & enforce_limits) != 0) {
-        const auto accounting =
-            node_.cached<AccountingInfo>(format("limits-{}-{}-{}", job.association, job.qos, site.partition.qos),
-                                         [&] { return load_accounting(node_, query, site.partition.qos); });
-        if (!accounting) return accounting.failure();
-        site.accounting = *accounting;
+    if (!nodes) return nodes.failure();
+    site.nodes = *nodes;
+    for (const NodeInfo& node : site.nodes) {
+        if (node.name == node_name_) site.own_node = node;
     }
-    const auto limits = find_site_limits(job, site, node_name_);
-    if (!limits) return limits.failure();
-    return LoadedLimits{*limits, node_.has_called()};
+    if (!site.own_node) return Failure{"slurmctld", "it does not list this node"};
+
+    std::vector<SiteLimits> found;
+    for (const std::string& name : partition_names) {
+        const auto partition = std::find_if(partitions->begin(), partitions->end(),
+                                            [&](const PartitionInfo& one) { return one.name == name; });
+        if (partition == partitions->end() && found.empty())
+            return Failure{"slurmctld", "it does not list the job's partition"};
+        if (partition == partitions->end()) continue;
+        site.partition = *partition;
+        for (const std::string& qos : choices(job.qos, query.qos)) {
+            auto limits = limits_with(node_, job, site, qos);
+            if (!limits && found.empty()) return limits;
+            if (limits) found.push_back(*limits);
+        }
+    }
+    return widest_limits(job, query.share, found.front(), found);
 }
 
 } // namespace oomwhy

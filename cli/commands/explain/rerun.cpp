@@ -63,8 +63,8 @@ std::optional<MemoryOption> doubled_request(const Run& run, const SbatchOptions&
 std::optional<Cure> cure_of(const ExplainedJob& explained, const SbatchOptions& options) {
     const Run& run = explained.job.last;
     const std::string code = explained.code();
-    const bool only_stalled = code == "stalled" && run.state == "COMPLETED";
-    if (!run.has_ended() || only_stalled || code.empty()) return std::nullopt;
+    const bool came_through = has_item("stalled,near-limit", code) && run.state == "COMPLETED";
+    if (!run.has_ended() || came_through || code.empty()) return std::nullopt;
     if (auto request = advised_after_kill(explained)) return Cure{request};
     const bool was_unlucky = run.record && (run.record->field("hint") == "resubmit" || code == "parent-limit");
     if (was_unlucky) return Cure();

@@ -66,7 +66,8 @@ std::optional<KernelKill> parse_killed_line(std::string_view line) {
     kill.address_space = kilobytes_after(line, "total-vm:");
     kill.mapped_files = kilobytes_after(line, "file-rss:");
     kill.held = kilobytes_after(line, "anon-rss:");
-    if (const auto shared = kilobytes_after(line, "shmem-rss:"); shared && kill.held) kill.held = *kill.held + *shared;
+    kill.shared = kilobytes_after(line, "shmem-rss:");
+    if (kill.shared && kill.held) kill.held = *kill.held + *kill.shared;
     return kill;
 }
 

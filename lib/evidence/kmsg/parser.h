@@ -38,6 +38,7 @@ struct KernelKill {
     std::string name;
     std::optional<Bytes> held; // Without mapped files, which the kernel could have taken back.
     std::optional<Bytes> address_space, mapped_files;
+    std::optional<Bytes> shared; // The part of `held` that is shared memory.
     Shortage shortage = Shortage::unknown;
     std::string victim_cgroup; // This and the next are empty if the summary line was missing.
     std::string limit_cgroup;

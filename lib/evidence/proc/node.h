@@ -6,6 +6,8 @@
 
 #include <sys/types.h>
 
+#include <tuple>
+
 namespace oomwhy {
 
 struct NodeMemory {
@@ -24,6 +26,8 @@ NodeSize read_node_size();
 struct FullTmpfs {
     std::string directory;
     Bytes size;
+
+    auto fields() { return std::tie(directory, size); }
 };
 
 // A tmpfs with no space left, to whose top directory the user may write. `root` is where the mounts begin.

@@ -31,6 +31,24 @@ std::vector<pid_t> read_pids(const CgroupSource& source, const std::string& cgro
     return pids;
 }
 
+std::optional<ProcessStatus> parse_status(std::string_view text) {
+    ProcessStatus status;
+    while (!text.empty()) {
+        std::string_view value = take_until(text, '\n');
+        const std::string_view key = take_until(value, '\t');
+        if (key == "Name:") status.name = value;
+        if (key == "State:") status.is_stopped = starts_with(value, "T");
+        if (key == "Pid:") status.pid = parse_integer<pid_t>(value).value_or(0);
+        if (key == "PPid:") status.parent = parse_integer<pid_t>(value).value_or(0);
+        if (key == "SigCgt:") std::from_chars(value.data(), value.data() + value.size(), status.caught_signals, 16);
+    }
+    return status.pid != 0 ? std::optional(status) : std::nullopt;
+}
+
+std::optional<ProcessStatus> read_process_status(pid_t pid) {
+    return parse_status(read_file("/proc/" + std::to_string(pid) + "/status").optional().value_or(""));
+}
+
 std::optional<std::uint64_t> parse_cpu_ticks(std::string_view text) {
     constexpr int fields_before = 11;
     text.remove_prefix(text.rfind(')') + 1);

@@ -22,6 +22,19 @@ std::optional<ProcessSize> parse_statm(std::string_view text, Bytes page_size);
 std::optional<ProcessSize> read_process_size(pid_t pid);
 std::vector<pid_t> read_pids(const CgroupSource& source, const std::string& cgroup);
 
+struct ProcessStatus {
+    pid_t pid = 0, parent = 0;
+    std::string name;
+    bool is_stopped = false;
+    std::uint64_t caught_signals = 0;
+
+    bool catches(int signal) const { return (caught_signals >> static_cast<unsigned>(signal - 1) & 1U) != 0; }
+};
+
+// /proc/PID/status: "Name:\tbash\nState:\tS (sleeping)\nPid:\t7\nPPid:\t1\nSigCgt:\t0000000000010200\n"
+std::optional<ProcessStatus> parse_status(std::string_view text);
+std::optional<ProcessStatus> read_process_status(pid_t pid);
+
 // /proc/PID/stat: "412 (a b) S 1 412 412 0 -1 4194560 90 0 0 0 7 3 0 0 ...". With that of the children it has waited
 // for.
 std::optional<std::uint64_t> parse_cpu_ticks(std::string_view text);

@@ -76,9 +76,15 @@ struct JobInfo {
     std::string reason = {}; // Why it waits.
     bool comment_is_accounted = true;
     bool had_killed_step = false; // In any run: Slurm ended a step as OUT_OF_MEMORY.
+    std::string batch_host = {};
+    bool is_preempted = false;
+    bool has_step_manager = false;  // The controller then hears nothing of how its steps end.
+    bool lowers_its_memory = false; // By --mem-update.
+    bool was_resized = false;       // In this run.
 
     // Only for further calls to the controller.
     std::uint32_t uid = 0, association = 0;
+    // The partition and the QOS are lists only while the job waits.
     std::string user_name = {}, partition = {}, qos = {}, per_gpu_prefix = {};
     std::string tres_per_job = {}, tres_per_node = {}, tres_per_socket = {}, tres_per_task = {};
     std::vector<std::string> excluded_nodes = {};
@@ -88,9 +94,10 @@ struct JobInfo {
     auto fields() {
         return std::tie(memory, node_count, request, comment, restarts, state, kind, start_time, time_limit, cpu_count,
                         request_is_default, is_exclusive, may_requeue, is_tied_to_nodes, needs_special_nodes, nodes,
-                        array_job_and_task, task_count, alloc_tres, reason, comment_is_accounted, had_killed_step, uid,
-                        association, user_name, partition, qos, per_gpu_prefix, tres_per_job, tres_per_node,
-                        tres_per_socket, tres_per_task, excluded_nodes, site_limits);
+                        array_job_and_task, task_count, alloc_tres, reason, comment_is_accounted, had_killed_step,
+                        batch_host, is_preempted, has_step_manager, lowers_its_memory, was_resized, uid, association,
+                        user_name, partition, qos, per_gpu_prefix, tres_per_job, tres_per_node, tres_per_socket,
+                        tres_per_task, excluded_nodes, site_limits);
     }
 };
 

@@ -53,7 +53,8 @@ struct SiteInfo {
     PartitionInfo partition;
     std::vector<NodeInfo> nodes; // The partition's, or this one alone.
     bool has_all_nodes = false;
-    AccountingInfo accounting; // Empty where its limits are not enforced.
+    std::optional<NodeInfo> own_node = {}; // For a partition that the job could use, and that lacks this node.
+    AccountingInfo accounting;             // Empty where its limits are not enforced.
 };
 
 } // namespace oomwhy

@@ -1,4 +1,4 @@
-#include "retry/leftovers.h"
+#include "delivery/leftovers.h"
 
 #include "base/format.h"
 #include "base/text.h"
@@ -27,13 +27,13 @@ std::vector<std::string> swap_limit_files(const WatchedCgroups& cgroups) {
     return files;
 }
 
-void raise_swap_limits(const std::vector<std::string>& files, Bytes next_request, Bytes request) {
+void raise_swap_limits(const std::vector<std::string>& files, Bytes next_share, Bytes share) {
     constexpr double rounding_percent = 110; // Slurm rounds a request up when it adds CPUs.
     for (const std::string& path : files) {
         // Without one, the step has gone, or the node does not count swap.
         if (const auto limit = parse_integer(trim(read_file(path).optional().value_or(""))))
-            write_to_file(
-                path, std::to_string(Bytes(*limit).scaled(next_request, request).percent(rounding_percent).count()));
+            write_to_file(path,
+                          std::to_string(Bytes(*limit).scaled(next_share, share).percent(rounding_percent).count()));
     }
 }
 

@@ -1,4 +1,4 @@
-#include "delivery/reporter.h"
+#include "step/reporter.h"
 
 #include "report/notes.h"
 #include "report/text.h"
@@ -6,16 +6,14 @@
 
 namespace oomwhy {
 
-bool Reporter::add(const Finding& finding, const StepMemory& memory) {
-    const Time now = step_.age();
-    const bool has_terminal = output_.user_has_terminal();
-    const auto [has_report, changes_record] = findings_.add({finding, memory, std::time(nullptr)}, now, has_terminal);
+bool Reporter::add(const Findings::Found& found, bool user_has_terminal, Time now) {
+    const auto [has_report, changes_record] = findings_.add(found, now, user_has_terminal);
     if (has_report) {
         if (changes_record) timer_.set_no_later(now + turn_of_node(step_) + longest_wait());
-        if (!timer_.is_set()) print(findings_.reported().back(), std::nullopt);
-    } else if (const auto* kill = std::get_if<Kill>(&finding)) {
+        if (!timer_.is_set()) print_waiting(std::nullopt);
+    } else if (const auto* kill = std::get_if<Kill>(&found.finding)) {
         const std::string note = further_kill_note(*kill, step_.where);
-        has_terminal&& terminal_lines_.take(now) ? output_.say(note) : output_.log(note);
+        (user_has_terminal && terminal_lines_.take(now)) ? effects_.say(note) : effects_.log(note);
     }
     return changes_record;
 }
@@ -26,9 +24,12 @@ void Reporter::print(const Explanation& explanation, std::optional<bool> speaks_
     // Where the comment cannot tell, the first node speaks for all.
     const bool is_brief = step_.is_wide() && !speaks_for_step.value_or(step_.node_index == 0);
     // With no record, that node may have had no kill, and this line be all that the user gets.
-    output_.say(!is_brief ? text : speaks_for_step ? headline(explanation) : headline_with_request(explanation));
-    if (is_brief) output_.log(text);
-    output_.log_event(to_event(explanation, text));
+    effects_.say(!is_brief         ? text
+                 : speaks_for_step ? headline(explanation)
+                                   : headline_with_request(explanation),
+                 std::holds_alternative<Kill>(explanation.finding));
+    if (is_brief) effects_.log(text);
+    effects_.log_event(to_event(explanation, text));
     printed_.push_back({explanation.advice.next_size, is_brief});
 }
 
@@ -39,22 +40,23 @@ void Reporter::print_waiting(std::optional<bool> speaks_for_step) {
         auto& [next_size, is_brief] = printed_[index];
         const Advice& late = reports[index].advice;
         if (is_brief && speaks_for_step == true) {
-            output_.say(late_details_text(reports[index], {step_.settings.help_url, step_.utf8}));
+            effects_.say(late_details_text(reports[index], {step_.settings.help_url, step_.utf8}));
             is_brief = false;
         } else if (!is_brief && late.ceiling && next_size && next_size != late.next_size) {
-            output_.say(corrected_hint_note(reports[index]));
+            effects_.say(corrected_hint_note(reports[index]));
         }
         next_size = late.next_size;
     }
     while (printed_.size() < reports.size()) print(reports[printed_.size()], speaks_for_step);
+    findings_.settle_estimates();
 }
 
 void Reporter::print_by(Time latest) {
     if (timer_.is_set()) timer_.set_no_later(latest);
 }
 
-void Reporter::print_overdue() {
-    if (timer_.take_if_due(step_.age())) print_waiting(std::nullopt);
+void Reporter::print_overdue(Time now) {
+    if (timer_.take_if_due(now)) print_waiting(std::nullopt);
 }
 
 } // namespace oomwhy

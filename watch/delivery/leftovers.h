@@ -12,7 +12,7 @@ void remove_spooled_script(const Step& step);
 // So a larger run cannot start in a cgroup that was left, and Slurm drains the node.
 // These are of the job and each of its steps on this node. There are none on v2.
 std::vector<std::string> swap_limit_files(const WatchedCgroups& cgroups);
-// In the proportion of the next run's request to this one's.
-void raise_swap_limits(const std::vector<std::string>& files, Bytes next_request, Bytes request);
+// In the proportion of the next run's memory on this node to this one's.
+void raise_swap_limits(const std::vector<std::string>& files, Bytes next_share, Bytes share);
 
 } // namespace oomwhy
