@@ -56,8 +56,10 @@ std::vector<Record> EndedRun::records_of_steps(const JobInfo& job) const {
     const auto record = split_comment(job.comment, step_.where.job).record;
     if (record && !record->is_ok && record->cause != Cause::stalled && record->run() == job.restarts) {
         const std::string_view node = record->field("node");
-        if (node == step_.where.node ? end_.job_had_oom : std::count(job.nodes.begin(), job.nodes.end(), node) != 0)
-            records.push_back(*record);
+        // Once a job has ended, the controller lists only the nodes that it has not yet left.
+        const bool is_jobs = std::count(job.nodes.begin(), job.nodes.end(), node) != 0 ||
+                             (job.state != JobInfo::State::running && step_.job_node_count > 1);
+        if (node == step_.where.node ? end_.job_had_oom : is_jobs) records.push_back(*record);
     }
     if (end_.record_of_other_step) records.push_back(*end_.record_of_other_step);
     return records;

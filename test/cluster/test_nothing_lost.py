@@ -29,7 +29,9 @@ def assert_has_both(comment):
 
 @pytest.mark.parametrize("count", [pytest.param(8, marks=pytest.mark.core), 100])
 def test_script_sets_its_comment_after_a_kill(site, count):
-    job = site.sbatch(f"--array=1-{count}%4 --mem=50M", f"hog 80 || {SET_COMMENT}; sleep 3").wait(60 + 5 * count)
+    # The last task's own id would name the whole array.
+    script = "hog 80 || scontrol update job ${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID comment=mine; sleep 3"
+    job = site.sbatch(f"--array=1-{count}%8 --mem=50M", script).wait(60 + 5 * count)
     site.wait_until_no_watcher()
     assert len(runs := runs_of(site, job)) == count
     for task in runs.values():

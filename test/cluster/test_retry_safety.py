@@ -166,9 +166,11 @@ def add_partitions(site):
 def test_job_with_two_partitions_waits_for_the_one_that_fits(site):
     add_accounts(site, ["add account lab", "add user demo account=lab"])
     add_partitions(site)
-    job = site.sbatch(f"{RETRY} -A lab -p big,small --mem=40M", f'[ -n "$SLURM_RESTART_COUNT" ] || {{ {GATE}; }}; hog 80')
-    assert "/n1_" in site.at_gate()[1].replace("slurm_n1", "/n1_")
-    busy = site.sbatch("-A lab -p big --exclusive --mem=40M", "sleep 100")
+    job = site.sbatch(f"{RETRY} -A lab -p big,small --nice=9999 --mem=40M",
+                      f'[ -n "$SLURM_RESTART_COUNT" ] || {{ {GATE}; }}; hog 80')
+    site.at_gate()
+    # Slurm does not come to it in the large partition while another waits there.
+    busy, _ = (site.sbatch("-A lab -p big --exclusive --mem=40M", script) for script in ("sleep 90", "true"))
     dependent = site.sbatch(f"-A lab -p small --mem=40M --dependency=afterok:{job.id}", "true")
     site.open_gate()
     assert states(site, job) == CURED and "stuck" not in job.codes, job.output

@@ -3,14 +3,14 @@ import re
 
 import pytest
 from harness import host
-from retries import RETRY, SOON, runs_of, states
+from retries import RETRY, SOON, states, states_and_sizes
 
 pytestmark = pytest.mark.config(slurm=SOON)
 SAVER = """
 import os, signal, sys, time
 signal.signal(signal.SIGUSR1, lambda *_: sys.exit("saved"))
 held = b"x" * (75 << 20)
-time.sleep(0 if "SLURM_RESTART_COUNT" in os.environ else 60)
+time.sleep(0 if "SLURM_RESTART_COUNT" in os.environ else 20)
 """
 
 
@@ -75,7 +75,7 @@ def test_one_signal_for_an_allocation(site):
 @pytest.mark.parametrize("nodes, place", [(1, ""), (2, "-N1 -n1 -r1")])
 def test_steps_own_warning_brings_a_retry(site, saver, nodes, place):
     job = site.sbatch(f"{RETRY} -N{nodes} --mem=100M", f"srun {place} --oomwhy-warn=70:USR1 python3 saver.py")
-    assert [run[:2] for run in runs_of(site, job)[job.id]] == [("REQUEUED", 100), ("COMPLETED", 200)], job.output
+    assert states_and_sizes(site, job) == [("REQUEUED", 100 * nodes), ("COMPLETED", 200 * nodes)], job.output
     assert job.codes == ["near-limit", "retried"] and "was warned near its 100 MiB limit" in job.report
     assert re.search(rf"(?m)^{job.id} .* near-limit ", site.user(f"oomwhy list --since {site.start_time}").stdout)
     explained = site.user(f"oomwhy {job.id}").stdout

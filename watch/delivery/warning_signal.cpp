@@ -51,7 +51,9 @@ std::vector<std::string> send_warning_signal(const Step& step, const WatchedCgro
         return has_handler(one, signal);
     });
     const auto handles = [&](const ProcessStatus& one) {
-        return has_handler(one, signal) && !(one.name == "srun" && srun_would_harm);
+        // Most releases of srun catch nothing: they block the signal, and a thread waits for it.
+        return one.name == "srun" ? (one.catches(signal) || one.blocks(signal)) && !srun_would_harm
+                                  : has_handler(one, signal);
     };
     const std::vector<pid_t> own = tasks.running_pids();
     std::vector<std::string> names;

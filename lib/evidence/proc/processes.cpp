@@ -40,6 +40,7 @@ std::optional<ProcessStatus> parse_status(std::string_view text) {
         if (key == "State:") status.is_stopped = starts_with(value, "T");
         if (key == "Pid:") status.pid = parse_integer<pid_t>(value).value_or(0);
         if (key == "PPid:") status.parent = parse_integer<pid_t>(value).value_or(0);
+        if (key == "SigBlk:") std::from_chars(value.data(), value.data() + value.size(), status.blocked_signals, 16);
         if (key == "SigCgt:") std::from_chars(value.data(), value.data() + value.size(), status.caught_signals, 16);
     }
     return status.pid != 0 ? std::optional(status) : std::nullopt;

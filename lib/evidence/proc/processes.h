@@ -26,9 +26,10 @@ struct ProcessStatus {
     pid_t pid = 0, parent = 0;
     std::string name;
     bool is_stopped = false;
-    std::uint64_t caught_signals = 0;
+    std::uint64_t caught_signals = 0, blocked_signals = 0;
 
     bool catches(int signal) const { return (caught_signals >> static_cast<unsigned>(signal - 1) & 1U) != 0; }
+    bool blocks(int signal) const { return (blocked_signals >> static_cast<unsigned>(signal - 1) & 1U) != 0; }
 };
 
 // /proc/PID/status: "Name:\tbash\nState:\tS (sleeping)\nPid:\t7\nPPid:\t1\nSigCgt:\t0000000000010200\n"
