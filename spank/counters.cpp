@@ -36,8 +36,8 @@ LimitCounters read_limit_counters(const CgroupSource& source, const std::string&
 
 } // namespace
 
-StepCounters::StepCounters(const Reading<std::string>& membership) {
-    const auto found = find_step(membership, read_file("/proc/self/mountinfo"));
+StepCounters::StepCounters(const Reading<std::string>& membership, const Reading<std::string>& mountinfo) {
+    const auto found = find_step(membership, mountinfo);
     paths_ = found ? Reading<StepCgroups>(found->cgroups) : found.failure();
     if (!found) return;
     mount_ = found->mount;

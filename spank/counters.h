@@ -9,7 +9,7 @@ namespace oomwhy {
 class StepCounters {
 public:
     // Takes the baseline. `membership` is a task's /proc/PID/cgroup.
-    explicit StepCounters(const Reading<std::string>& membership);
+    StepCounters(const Reading<std::string>& membership, const Reading<std::string>& mountinfo);
 
     // The error is ENOTSUP where the step has no memory cgroup.
     Reading<std::uint64_t> read_kills() const;

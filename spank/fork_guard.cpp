@@ -56,10 +56,10 @@ void return_to_job() {
 
 } // namespace
 
-bool keep_children_in_job(pid_t slurmstepd) {
+bool keep_children_in_job(pid_t slurmstepd, const Reading<std::string>& mountinfo) {
     const std::string process = "/proc/" + std::to_string(slurmstepd);
     const auto membership = read_file(process + "/cgroup");
-    const auto step = find_step(membership, read_file("/proc/self/mountinfo"));
+    const auto step = find_step(membership, mountinfo);
     const auto score = read_file(process + "/oom_score_adj");
     if (!step || !score) return false;
     const CgroupVersion version = step->cgroups.version;

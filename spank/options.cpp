@@ -86,7 +86,7 @@ void apply_users_options(spank_t spank, StepFacts& facts) {
         if (!choice) choice = job_variable(spank, variables_of(option.name)[1].c_str());
         if (!choice) choice = job_variable(spank, option.variable);
     }
-    // The steps of a batch job get its warning's level in "JOB:PERCENT". The signal is for the script alone.
+    // The steps of a batch job get its warning's level in "JOB:PERCENT". The batch step alone sends the signal.
     constexpr const char* inherited_warning = "SLURM_OOMWHY_JOB_WARN";
     const std::string own_job = std::to_string(facts.where.job) + ':';
     const std::string inherited = job_variable(spank, inherited_warning).value_or("");

@@ -26,17 +26,21 @@ WatchedStep::WatchedStep(spank_t spank, const std::vector<std::string>& argument
 }
 
 void WatchedStep::task_forked(spank_t spank) {
-    TaskStart task = read_task_start(spank);
-    const bool is_first = ++forked_ == 1;
-    if (is_first) task.may_move_slurmstepd = may_move_slurmstepd_ = keep_children_in_job(facts_.slurmstepd);
-    if (is_first && task.slot) {
+    const TaskStart task = read_task_start(spank);
+    ++forked_ == 1 ? first_task_forked(task) : watcher_.send(task);
+    // No task runs until this hook has returned for all.
+    if (forked_ >= facts_.task_count && !watcher_.wait_for({WatcherMessage::watching})) watcher_.resume();
+}
+
+void WatchedStep::first_task_forked(TaskStart task) {
+    const auto mountinfo = read_file("/proc/self/mountinfo");
+    task.may_move_slurmstepd = may_move_slurmstepd_ = keep_children_in_job(facts_.slurmstepd, mountinfo);
+    if (task.slot) {
         task.job_stderr = describe_stderr();
         watcher_.lend_stderr();
     }
     watcher_.send(task);
-    if (is_first) counters_.emplace(task.membership);
-    // No task runs until this hook has returned for all.
-    if (forked_ >= facts_.task_count && !watcher_.wait_for({WatcherMessage::watching})) watcher_.resume();
+    counters_.emplace(task.membership, mountinfo); // While the watcher takes its own baseline.
 }
 
 void WatchedStep::prepare_task(spank_t spank) {

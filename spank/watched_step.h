@@ -20,6 +20,7 @@ public:
     void end(spank_t spank);
 
 private:
+    void first_task_forked(TaskStart task);
     void explain_alone() const;
 
     StepFacts facts_;

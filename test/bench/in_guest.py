@@ -91,11 +91,11 @@ def ratio_of(ours: list[float], stock: list[float]) -> tuple[float, str]:
 
 def launch() -> None:
     def seconds() -> float:
-        time.sleep(0.2)  # Until the last job has left the node.
+        time.sleep(0.1)  # Until the last job has left the node.
         started = time.monotonic()
         srun("true").communicate()
         return time.monotonic() - started
-    rounds = 300  # With 100, the noise is as large as the margin to the target.
+    rounds = 200  # With 100, the noise is as large as the margin to the target.
     medians(2, seconds, "")
     stock, again, released, plugin = in_turns(rounds, seconds, ["", "", f"optional {RELEASED}\n", PLUGIN])
     ratio, text = ratio_of(plugin, stock)

@@ -7,14 +7,15 @@ from jobs import GATE
 EPILOG = """#!/bin/sh
 exec >>/home/demo/epilog.out 2>&1
 cat /proc/self/cgroup /proc/self/oom_score_adj
-setsid sleep 300 &
 """
 WITH_EPILOG = "--task-epilog=/home/demo/epilog.sh"
 
 
 def epilog_of(site, run):
     """The cgroups and the OOM score of the epilog, and whether its child has outlived the job."""
-    site.guest.write("/home/demo/epilog.sh", EPILOG, user="demo")
+    # Stock 26.05 cannot end such a child, and drains the node.
+    child = "setsid sleep 300 &\n" * (site.platform.slurm < "26.05")
+    site.guest.write("/home/demo/epilog.sh", EPILOG + child, user="demo")
     site.user("chmod +x epilog.sh; : >epilog.out")
     run().wait()
     seen = re.sub(r"(job_\d+|s[0-9A-Z]{13})\b", "JOB", site.user("cat epilog.out").stdout)

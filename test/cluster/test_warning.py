@@ -24,7 +24,7 @@ def test_warning_with_a_checkpoint_and_a_retry(site):
         site.guest.write(f"/home/demo/{name}", (host.SOURCE / "examples" / name).read_text(), user="demo")
     job = site.sbatch_file("--mem=100M", "resume.sh")
     assert states(site, job) == ["REQUEUED", "COMPLETED"], job.output
-    assert job.codes == ["near-limit", "retried"] and "sending SIGUSR1 to its script" in job.report
+    assert job.codes == ["near-limit", "retried"] and 'sending SIGUSR1 to "python3"' in job.report
     assert site.victims == []
     assert 80 <= int(re.search(r"uses (\d+) MiB of its 100 MiB", job.report)[1]) < 90
     [stopped_at] = re.findall(r"saved at item (\d+)", job.output)
