@@ -1,6 +1,7 @@
-"""Namespaces, the step manager and --mem-update."""
+"""Namespaces, the step manager, --mem-update, and an sbatch that is older than the controller."""
 import pytest
-from jobs import GATE, wait_for
+from harness import host, image
+from jobs import GATE, Job, wait_for
 from retries import RETRY, SOON, states
 
 STEP_MANAGER = {**SOON, "SlurmctldParameters": "enable_stepmgr", "PrologFlags": "Contain"}
@@ -72,3 +73,18 @@ def test_limit_that_mem_update_has_lowered(site):
     site.open_gate()
     assert job.wait().codes == ["job-limit", "not-retried"], job.output
     assert "--mem-update had lowered its limit" in job.report and "try --mem" not in job.report
+
+
+@since("26.05")
+@pytest.mark.config(slurm=SOON)
+def test_job_from_an_older_sbatch(site):
+    plugins = "usr/lib/x86_64-linux-gnu/slurm-wlm"
+    site.guest.unpack(host.archive(image.ensure("trixie").root, "usr/bin/sbatch", plugins), "/opt/older")
+    site.root(f"(cat /etc/slurm/slurm.conf; echo PluginDir=/opt/older/{plugins}; echo PlugStackConfig=/dev/null) "
+              ">/opt/older/slurm.conf")
+    older = f"SLURM_CONF=/opt/older/slurm.conf LD_LIBRARY_PATH=/opt/older/{plugins} /opt/older/usr/bin/sbatch"
+    assert "24.11" in site.user(f"{older} --version").stdout
+    site.guest.check(f"{older} -J older -o older.out --export=OOMWHY_RETRY=1 --mem=40M --wrap '/usr/local/bin/hog 80'",
+                     user="demo")
+    job = Job(site, "older")
+    assert states(site, job) == ["REQUEUED", "COMPLETED"], job.output

@@ -40,6 +40,7 @@ Scenario::Scenario(unsigned seed) {
     if (one_in(4)) accounting_away = span(90s);
     if (one_in(4)) watcher_held = span(40s);
     applies_unanswered_requests = one_in(2);
+    is_at_max_mem_per_cpu = one_in(4);
     if (one_in(15)) {
         watcher_dies = end - some(10s);
     } else if (one_in(20)) {

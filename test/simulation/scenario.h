@@ -23,6 +23,7 @@ struct Scenario {
     bool is_calm() const;
 
     bool is_batch = false, asks_for_retries = false, keeps_comment = true;
+    bool is_at_max_mem_per_cpu = false; // A retry then changes the option.
     std::string first_comment;
     std::vector<Time> kills;
     std::vector<Time> own_comments; // When the script sets its comment.

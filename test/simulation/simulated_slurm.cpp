@@ -11,6 +11,8 @@ SimulatedSlurm::SimulatedSlurm(const Scenario& scenario, Timeline& timeline, std
     job.kind = scenario.is_batch ? JobInfo::Kind::batch : JobInfo::Kind::interactive;
     job.nodes = {"n1"};
     job.partition = "big";
+    job.cpu_count = 4;
+    if (scenario.is_at_max_mem_per_cpu) job.request = {MemoryRequest::Per::cpu, Bytes::mib(25)};
 }
 
 void SimulatedSlurm::set_own_comment(const std::string& text) {
@@ -63,7 +65,10 @@ Reading<JobInfo> SimulatedSlurm::load_job() {
 
 Reading<SiteLimits> SimulatedSlurm::load_limits(const LoadLimits& /*query*/) {
     timeline_.run_until(now() + scenario_.controller_latency);
-    return SiteLimits{{{RequestLimit::Source::qos, RequestLimit::Per::job, Bytes::mib(1000)}}};
+    SiteLimits limits = {{{RequestLimit::Source::qos, RequestLimit::Per::job, Bytes::mib(1000)}}};
+    if (scenario_.is_at_max_mem_per_cpu)
+        limits.limits.push_back({RequestLimit::Source::max_mem_per_cpu, RequestLimit::Per::cpu, Bytes::mib(25)});
+    return limits;
 }
 
 void SimulatedSlurm::check_write_follows_read() {

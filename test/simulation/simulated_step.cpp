@@ -102,6 +102,10 @@ void SimulatedStep::write_to_user(const std::string& text, bool reports_kill) {
     timeline_.at(writer_is_free_, [this] { deliver([this] { --writes_; }); });
 }
 
+void SimulatedStep::raise_swap_limits(Bytes next_share, Bytes share) {
+    expect(next_share > share && next_share < share * 3, "the limits of swap are raised out of proportion");
+}
+
 void SimulatedStep::kill() {
     deliver([this] {
         if (step_has_ended_ && !scenario_.slurmstepd_dies) return; // Its cgroups have gone.

@@ -24,7 +24,7 @@ private:
     void log(const std::string& text) override { log_ += text + '\n'; }
     void log_event(const Event& /*event*/) override {}
     void note_record(const Record& /*record*/) override {}
-    void raise_swap_limits(Bytes /*next_share*/, Bytes /*share*/) override {}
+    void raise_swap_limits(Bytes next_share, Bytes share) override;
     void remove_spooled_script() override {}
 
     Time now() const { return timeline_.now(); }

@@ -32,8 +32,14 @@ public:
     std::map<std::string, int> failures;
     JobInfo job = *allocation_of(100).controller;
     std::string calls;
+    Budget budget;
 
-    CallFailure reserve(Urgency /*urgency*/, int /*count*/) override { return std::nullopt; }
+    CallFailure reserve(Urgency urgency, int count) override {
+        const Time at_once = std::chrono::hours(1);
+        if (budget.next(at_once, urgency, count) != at_once) return Failure{"the budget", "spent", ETIMEDOUT};
+        budget.spend(at_once, urgency, count);
+        return std::nullopt;
+    }
     Time now() const override { return Time(10); }
     Time requeue_delay() const override { return {}; }
     Reading<JobInfo> load_job() override { return job; }
@@ -251,7 +257,7 @@ TEST_CASE("a node's calls keep to its budget, in the order of their urgency") {
     SECTION("from a full bucket") {
         CHECK(burst(Urgency::ceiling) == 100);
         CHECK(burst(Urgency::record) == 50);
-        CHECK(burst(Urgency::retry) == 256 * 8); // Each takes 2 at its start, and 5 at its end.
+        CHECK(burst(Urgency::retry) == Budget::burst_of_retries);
         CHECK(budget.next(start, Urgency::retry) == start + Time(50));
         CHECK(budget.next(start, Urgency::record, 2) == start + Time(100));
     }
@@ -261,6 +267,15 @@ TEST_CASE("a node's calls keep to its budget, in the order of their urgency") {
         CHECK(budget.next(start, Urgency::ceiling) > start + Time(2500));
         CHECK(budget.next(start, Urgency::ceiling) < start + Budget::longest_pause);
         CHECK(burst(Urgency::retry) == Budget::burst_of_retries);
+    }
+}
+
+TEST_CASE("256 jobs of a node start, die and are retried with no wait for the budget") {
+    ScriptedCalls slurm;
+    for (int job = 0; job < 256; ++job) {
+        REQUIRE(std::holds_alternative<CommentUpdated>(answer_call(slurm, UpdateComment{Urgency::retry, {7}})));
+        REQUIRE(std::holds_alternative<JobInfo>(answer_call(slurm, LoadJob{Urgency::retry})));
+        REQUIRE(!std::get<Requeued>(answer_call(slurm, Requeue{slurm.job, RetryCase().plan(), {7}, Time(20)})).refusal);
     }
 }
 
