@@ -17,9 +17,10 @@ def epilog_of(site, run):
     child = "setsid sleep 300 &\n" * (site.platform.slurm < "26.05")
     site.guest.write("/home/demo/epilog.sh", EPILOG + child, user="demo")
     site.user("chmod +x epilog.sh; : >epilog.out")
+    site.afterwards("pkill -u demo -xf 'sleep 300'")
     run().wait()
     seen = re.sub(r"(job_\d+|s[0-9A-Z]{13})\b", "JOB", site.user("cat epilog.out").stdout)
-    assert "/JOB/" in seen or "memory:/\n" in seen or "/system\n" in seen, seen
+    assert "0::/" in seen or ":memory:/" in seen, seen
     return seen, site.guest.run("pkill -u demo -xf 'sleep 300'").status == 0
 
 
@@ -40,6 +41,7 @@ def test_epilog_after_another_steps_kill(site):
     assert_as_under_stock(site, lambda: site.sbatch("-w n1 --mem=100M", script))
 
 
+@pytest.mark.only(lambda platform: platform.slurm != "20.11", "its slurmstepd is in no memory cgroup of the job")
 @pytest.mark.config(cgroup={"MinRAMSpace": "1"})
 def test_epilog_under_a_tiny_limit(site):
     def run():

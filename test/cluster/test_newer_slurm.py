@@ -19,7 +19,9 @@ def configure_namespaces(site, flags):
         return site.cluster.configure({"JobContainerType": "job_container/tmpfs", "PrologFlags": "Contain,Alloc"})
     site.guest.write("/etc/slurm/namespace.yaml", "defaults:\n  auto_base_path: true\n  base_path: /var/tmp/jobs-%n\n"
                      f"  clone_ns_flags: [{', '.join(['CLONE_NEWNS', *flags])}]\n")
-    site.cluster.configure({"NamespaceType": "namespace/linux", "PrologFlags": "Contain", "MaxJobCount": 900 + len("".join(flags))})
+    # The last setting differs with the flags, so that Slurm is restarted for them.
+    site.cluster.configure({"NamespaceType": "namespace/linux", "PrologFlags": "Contain",
+                            "MaxJobCount": 900 + len("".join(flags))})
 
 
 def shared_mib(site):

@@ -50,7 +50,9 @@ def test_record_is_put_back(site):
 
 
 @pytest.mark.config(slurm=SOON, node="Sockets=1 CoresPerSocket=16 RealMemory=8000")
-@pytest.mark.parametrize("hindrance", ["renice -n 19", "kill -STOP"])
+@pytest.mark.parametrize("hindrance", [
+    "python3 -c 'import os, sys; [os.setpriority(os.PRIO_PROCESS, int(pid), 19) for pid in sys.argv[1:]]'",
+    "kill -STOP"], ids=["nice", "stopped"])
 def test_starved_node(site, hindrance):
     site.afterwards("systemctl stop busy; sleep 5")
     job = site.sbatch("--array=1-32 --mem=30M", "echo >>up$SLURM_ARRAY_JOB_ID; read _ <gate; hog 60; exit 1")

@@ -207,7 +207,8 @@ def test_preemption_after_a_kill(site):
 
 
 def test_kill_in_a_pipeline(site):
-    assert_ran_once(site, site.sbatch(f"{RETRY} --mem=40M", "set -e; hog 120 | gzip >x; echo done"), "`set -o pipefail`")
+    job = site.sbatch(f"{RETRY} --mem=40M", "set -e; hog 120 | gzip >x; echo done")
+    assert_ran_once(site, job, "`set -o pipefail`")
 
 
 def test_kill_in_the_second_part_of_a_heterogeneous_job(site):

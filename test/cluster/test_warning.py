@@ -48,7 +48,8 @@ def test_warning_is_by_need_and_once(site):
 def test_signal_goes_to_the_program_that_handles_it(site, saver):
     for script, receiver in (("python3 saver.py", '"python3"'), ("srun python3 saver.py", '"srun"'),
                              ("trap 'echo tidy' EXIT; python3 saver.py", '"python3"'),
-                             ("trap 'echo tidy' EXIT; trap 'kill -USR1 $!; wait' USR1; python3 saver.py & wait", "its script")):
+                             ("trap 'echo tidy' EXIT; trap 'kill -USR1 $!; wait' USR1; python3 saver.py & wait",
+                              "its script")):
         site.guest.write("/home/demo/job.sh", f"#!/bin/bash\n{script}\necho went on\n", user="demo")
         job = site.sbatch_file("--oomwhy-warn=70:USR1 --mem=100M", "job.sh").wait()
         assert f"sending SIGUSR1 to {receiver} [near-limit]" in job.report, job.output
