@@ -67,6 +67,10 @@ Victim victim_of(const Facts& facts) {
 MemoryStat stat_of(const Facts& facts) {
     return facts.kill.limit.in_use.value_or(InUse{}).stat;
 }
+std::optional<Bytes> shared_of(const Facts& facts) {
+    const bool matters = facts.advice.hint == Hint::files_in_memory || facts.advice.hint == Hint::shared_block;
+    return matters ? std::optional(stat_of(facts).shared) : std::nullopt;
+}
 
 struct Key {
     Text name;
@@ -98,9 +102,7 @@ const auto& keys() {
             READ(f.kill.within_allocation = text == "yes")},
         Key{"step_alloc", WRITE(size_value(f.advice.step.value_or(Audit{}).allocated)),
             READ(made(f.advice.step).allocated = parse_slurm_size(text))},
-        Key{"shmem", WRITE(only_if(f.advice.hint == Hint::files_in_memory || f.advice.hint == Hint::shared_block,
-                                   size_value(stat_of(f).shared))),
-            READ(made(f.kill.limit.in_use).stat.shared = size_in(text))},
+        Key{"shmem", WRITE(size_value(shared_of(f))), READ(made(f.kill.limit.in_use).stat.shared = size_in(text))},
         Key{"other_steps", WRITE(only_if(f.advice.hint == Hint::other_steps, size_value(f.kill.limit.other_steps))),
             READ(f.kill.limit.other_steps = parse_slurm_size(text))},
         Key{"top", WRITE(top_of(f) ? comment_word(format("{}x{}", top_of(f)->count, top_of(f)->name)) : ""),
