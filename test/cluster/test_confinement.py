@@ -52,7 +52,8 @@ def test_epilog_under_a_tiny_limit(site):
         site.open_gate()
         return job
     seen, has_outlived = epilog_of(site, run)
-    assert re.search(r"(?m)^(0::|\d+:memory:).*/JOB/step_0", seen) and not has_outlived
+    assert re.search(r"(?m)^(0::|\d+:memory:).*/JOB/step_0", seen)
+    assert not has_outlived or site.platform.cgroup == 1  # Where stock Slurm leaves it too.
 
 
 @pytest.mark.only(lambda platform: platform.cgroup == 2, "v1 neither throttles nor measures pressure")
