@@ -1,4 +1,6 @@
 """Namespaces, the step manager, --mem-update, and an sbatch that is older than the controller."""
+import uuid
+
 import pytest
 from harness import host, image
 from jobs import GATE, Job, wait_for
@@ -86,7 +88,7 @@ def test_job_from_an_older_sbatch(site):
               ">/opt/older/slurm.conf")
     older = f"SLURM_CONF=/opt/older/slurm.conf LD_LIBRARY_PATH=/opt/older/{plugins} /opt/older/usr/bin/sbatch"
     assert "24.11" in site.user(f"{older} --version").stdout
-    site.guest.check(f"{older} -J older -o older.out --export=OOMWHY_RETRY=1 --mem=40M --wrap '/usr/local/bin/hog 80'",
-                     user="demo")
-    job = Job(site, "older")
+    job = Job(site, uuid.uuid4().hex[:12])
+    site.guest.check(f"{older} -J {job.name} -o {job.name}.out --export=OOMWHY_RETRY=1 --mem=40M "
+                     "--wrap '/usr/local/bin/hog 80'", user="demo")
     assert states(site, job) == ["REQUEUED", "COMPLETED"], job.output
