@@ -115,9 +115,12 @@ def kills() -> None:
               f"-o /dev/null --mem=40M {options} --wrap \"trap 'echo >>ends' EXIT; hog 80\"; "
               f"until [ $(wc -l <ends) = {runs} ]; do sleep 0.5; done; sleep 2; while pgrep oomwhy-; do sleep 1; done")
         return calls()
-    cost("", 1)  # The node then knows the site's limits.
+
+    def cost_with_known_limits(options: str, runs: int) -> float:
+        cost("", 1)  # Each release keeps the site's limits in the other's place.
+        return cost(options, runs)
     for what, options, runs, target in (("a kill", "", 1, 4), ("a kill and its retry", "--oomwhy-retry=1", 2, 8)):
-        released, plugin = medians(3 if runs == 1 else 1, lambda: cost(options, runs))
+        released, plugin = medians(1, lambda: cost_with_known_limits(options, runs))
         row(f"calls for {what}", "", f"{plugin:.0f}", str(target), plugin <= target, f"{released:.0f}")
 
 
