@@ -24,6 +24,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -ffunction-sections -fda
 add_link_options(-Wl,--gc-sections)
 
 include(GNUInstallDirs)
+include(cmake/Layers.cmake)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 set(OOMWHY_PLUGIN_PATH ${CMAKE_INSTALL_FULL_LIBDIR}/slurm/spank_oomwhy.so)

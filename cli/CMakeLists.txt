@@ -1,17 +1,19 @@
-# All but main.cpp is a library, so that the unit tests can run it too.
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS *.cpp)
-list(REMOVE_ITEM cli_sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
-add_library(oomwhy_cli STATIC ${cli_sources})
-target_include_directories(oomwhy_cli PUBLIC .)
-target_link_libraries(oomwhy_cli PUBLIC oomwhy_report oomwhy_task PRIVATE ${CMAKE_DL_LIBS})
+add_layer(logs oomwhy_text)
 if(OOMWHY_STATIC)
     # Only libarchive's four decompressors are linked, so its other libraries are not needed.
-    target_link_libraries(oomwhy_cli PRIVATE archive z lzma zstd bz2 pcre2-8)
+    target_link_libraries(oomwhy_logs PRIVATE archive z lzma zstd bz2 pcre2-8)
 else()
     find_package(PkgConfig REQUIRED)
     pkg_check_modules(LOG_READING REQUIRED IMPORTED_TARGET libarchive>=3.3.3 libpcre2-8)
-    target_link_libraries(oomwhy_cli PRIVATE PkgConfig::LOG_READING)
+    target_link_libraries(oomwhy_logs PRIVATE PkgConfig::LOG_READING)
 endif()
+
+# All but main.cpp is a library, so that the unit tests can run it too.
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER cli_sources EXCLUDE REGEX "/cli/(main\\.cpp|logs/)")
+add_library(oomwhy_cli STATIC ${cli_sources})
+target_include_directories(oomwhy_cli PUBLIC .)
+target_link_libraries(oomwhy_cli PUBLIC oomwhy_logs oomwhy_evidence oomwhy_task PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(oomwhy_cli PRIVATE OOMWHY_PLUGIN_PATH="${OOMWHY_PLUGIN_PATH}"
                                               OOMWHY_STATIC=$<IF:$<BOOL:${OOMWHY_STATIC}>,true,false>)
 

@@ -31,11 +31,6 @@ void require_library_success(int status) {
                        status == OOMWHY_UNREADABLE ? message + ": " + std::strerror(error) : message);
 }
 
-std::string upper_case(std::string text) {
-    for (char& c : text) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
-    return text;
-}
-
 void print_line(const std::string& text) {
     std::fwrite(text.data(), 1, text.size(), stdout);
     std::fputc('\n', stdout);

@@ -62,9 +62,6 @@ std::optional<Bytes> unit_option(const Arguments& arguments);
 // Throws what a failed call of liboomwhy means for a command.
 void require_library_success(int status);
 
-// Of ASCII only.
-std::string upper_case(std::string text);
-
 void print_line(const std::string& text);
 void warn(const std::string& text);
 

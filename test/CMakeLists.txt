@@ -10,7 +10,7 @@ target_link_libraries(oomwhy_properties PUBLIC oomwhy_cli)
 add_library(oomwhy_test_support STATIC unit/capture.cpp unit/support.cpp)
 target_compile_definitions(oomwhy_test_support PUBLIC
     CATCH_MAJOR=${Catch2_VERSION_MAJOR} FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/unit/fixtures")
-target_link_libraries(oomwhy_test_support PUBLIC oomwhy_report oomwhy_task)
+target_link_libraries(oomwhy_test_support PUBLIC oomwhy_text oomwhy_evidence oomwhy_task)
 if(Catch2_VERSION VERSION_LESS 3)
     target_sources(oomwhy_test_support PRIVATE unit/catch2_main.cpp)
     set_source_files_properties(unit/catch2_main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -12,7 +12,7 @@ file(GLOB caller_sources CONFIGURE_DEPENDS slurm/*.cpp)
 add_executable(oomwhy-call ${caller_sources})
 target_include_directories(oomwhy-call PRIVATE .)
 target_include_directories(oomwhy-call SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
-target_link_libraries(oomwhy-call PRIVATE oomwhy_calls oomwhy_report oomwhy_messages ${SLURM_LIBRARY})
+target_link_libraries(oomwhy-call PRIVATE oomwhy_calls oomwhy_text oomwhy_messages ${SLURM_LIBRARY})
 set_target_properties(oomwhy-call PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 foreach(program oomwhy-watch oomwhy-call)

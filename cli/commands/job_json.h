@@ -9,10 +9,10 @@ inline JsonObject& add_outcome(JsonObject& json, const Run& run) {
     std::optional<JsonObject> fields;
     if (run.record) {
         fields.emplace();
-        for (const auto& [key, value] : run.record->fields) fields->add(key, value);
+        for (const auto& [key, value] : run.keys) fields->add(key, value);
     }
     json.add("nodes", run.nodes).add("oom_steps", run.oom_steps);
-    json.add("cause", run.record ? std::optional(cause_codes.of(run.record->cause)) : std::nullopt);
+    json.add("cause", run.record ? std::optional(name_of(run.record->cause().value())) : std::nullopt);
     json.add("fault", run.was_hit() ? std::optional(fault_names.of(fault_of(run))) : std::nullopt);
     return json.add("record", fields);
 }

@@ -1,10 +1,10 @@
 // `oomwhy log`
 #include "base/format.h"
 #include "command.h"
-#include "log/cause_summary.h"
-#include "log/directory.h"
-#include "log/render.h"
-#include "log/scan.h"
+#include "logs/cause_summary.h"
+#include "logs/directory.h"
+#include "logs/render.h"
+#include "logs/scan.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

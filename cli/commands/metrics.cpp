@@ -58,7 +58,7 @@ struct Metrics {
 };
 
 std::vector<std::string> cause_labels(const Job& job, const Run& run) {
-    return {std::string(run.record ? cause_codes.of(run.record->cause) : "unrecorded"),
+    return {std::string(run.record ? name_of(run.record->cause().value()) : "unrecorded"),
             std::string(fault_names.of(fault_of(run))), comment_word(job.partition)};
 }
 
@@ -76,8 +76,9 @@ void count_run(Metrics& metrics, const Job& job, const Run& run) {
             run.allocated("cpu").value_or(0) * static_cast<std::uint64_t>(*run.end - *run.start);
     }
     if (!run.record) return;
-    if (run.record->cause == Cause::node_memory) ++metrics.node_out.series[{node_label(run)}];
-    if (run.record->field("audit") == "mismatch") ++metrics.mismatches.series[{node_label(run)}];
+    if (run.record->cause() == Cause::node_memory) ++metrics.node_out.series[{node_label(run)}];
+    if (run.record->incident()->advice.job.result == AuditResult::mismatch)
+        ++metrics.mismatches.series[{node_label(run)}];
 }
 
 void count_memory(Metrics& metrics, const Job& job, const Measurements& measurements) {

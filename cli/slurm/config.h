@@ -1,6 +1,6 @@
 #pragma once
 
-#include "evidence/slurm/allocation.h"
+#include "model/allocation.h"
 
 namespace oomwhy {
 

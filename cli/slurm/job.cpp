@@ -35,22 +35,10 @@ std::string code_phrase(int code) {
     return meaning != nullptr ? format("{} (a shell's code for {})", code, meaning) : format("{}", code);
 }
 
-// "cpu=2,mem=1.50G,node=1"
-std::optional<std::uint64_t> tres_count(std::string_view tres, std::string_view resource) {
-    for (std::string_view rest = tres; !rest.empty();) {
-        std::string_view count = take_until(rest, ',');
-        if (take_until(count, '=') != resource) continue;
-        const bool is_in_kibi = ends_with(count, "K"); // sacct writes 2048 CPUs as "2K".
-        const auto number = parse_decimal(count.substr(0, count.size() - (is_in_kibi ? 1 : 0)));
-        if (number > 0.0) return static_cast<std::uint64_t>(*number * (is_in_kibi ? 1024 : 1));
-    }
-    return std::nullopt;
-}
-
 } // namespace
 
 bool Run::had_kill() const {
-    return !oom_steps.empty() || state == "OUT_OF_MEMORY" || (record && is_cause_of_kill(record->cause));
+    return !oom_steps.empty() || state == "OUT_OF_MEMORY" || (record && record->incident()->kill() != nullptr);
 }
 
 bool Run::has_ended() const {
@@ -68,18 +56,15 @@ std::optional<std::uint64_t> Run::requested(std::string_view resource) const {
 }
 
 std::optional<Bytes> Run::memory_per_node() const {
-    const auto memory = parse_tres_memory(alloc_tres);
+    const auto memory = tres_memory(alloc_tres);
     const auto node_count = allocated("node");
     return memory > Bytes() && node_count ? std::optional(Bytes(memory->count() / *node_count)) : std::nullopt;
 }
 
 std::optional<MemoryOption> Run::advised_request() const {
-    if (!record || record->cause == Cause::step_limit) return std::nullopt;
-    const bool is_for_step = !is_cause_of_kill(record->cause) && !record->field("step_alloc").empty();
-    const std::string_view option = record->field("option");
-    const auto size = parse_slurm_size(record->field("try"));
-    if (is_for_step || !size || !has_item("mem,mem-per-cpu,mem-per-gpu", option)) return std::nullopt;
-    return MemoryOption{std::string(option), *size};
+    const auto request = record ? record->incident()->job_request() : std::nullopt;
+    if (!request) return std::nullopt;
+    return MemoryOption{std::string(request_options.of(request->per)), request->size};
 }
 
 const Run* Job::hit_run() const {
@@ -121,8 +106,8 @@ StepIdentity Job::identity(const Run& run) const {
     where.array_task = array_index();
     if (where.array_task) where.array_job = parse_integer<std::uint32_t>(id.substr(0, id.find('_')));
     if (run.record) {
-        where.node = run.record->field("node");
-        where.step = run.record->field("step");
+        where.node = run.record->where().node;
+        where.step = run.record->where().step;
     }
     return where;
 }
@@ -131,12 +116,14 @@ void return_record_to_its_run(Job& job) {
     std::optional<Record>& record = job.last.record;
     if (!record || job.earlier.empty()) return;
     // A record that shrank to its tag does not say which run it is of.
-    if (record->fields.empty() && (!job.earlier.back().record || !job.last.oom_steps.empty())) return;
-    const bool is_repeated = std::any_of(job.earlier.begin(), job.earlier.end(), [&](const Run& run) {
-        return run.record && run.record->run() == record->run();
-    });
-    if (!is_repeated && record->run() >= job.earlier.size()) return;
-    if (!is_repeated && !job.earlier[record->run()].record) job.earlier[record->run()].record = record;
+    if (record->is_tag_alone && (!job.earlier.back().record || !job.last.oom_steps.empty())) return;
+    const bool is_repeated = std::any_of(job.earlier.begin(), job.earlier.end(),
+                                         [&](const Run& run) { return run.record && run.record->run == record->run; });
+    if (!is_repeated && record->run >= job.earlier.size()) return;
+    if (!is_repeated && !job.earlier[record->run].record) {
+        job.earlier[record->run].record = record;
+        job.earlier[record->run].keys = job.last.keys;
+    }
     record.reset();
 }
 
@@ -169,16 +156,17 @@ std::string exit_phrase(const Run& run) {
 Fault fault_of(const Run& run) {
     if (!run.record) return Fault::unknown;
     const Record& record = *run.record;
-    switch (record.cause) {
+    switch (record.cause().value()) {
     case Cause::job_limit:
     case Cause::step_limit:
-    case Cause::stalled: return record.field("hint") == "admin" ? Fault::site : Fault::request;
+    case Cause::stalled:
+        return record.incident()->advice.hint == Hint::tell_administrators ? Fault::site : Fault::request;
     case Cause::near_limit:
     case Cause::nested_limit: return Fault::request;
     case Cause::parent_limit: return Fault::site;
     case Cause::node_memory:
-        if (record.field("within_alloc").empty()) return Fault::unknown;
-        return record.field("within_alloc") == "yes" ? Fault::site : Fault::request;
+        if (!record.incident()->kill()->within_allocation) return Fault::unknown;
+        return record.incident()->kill()->within_allocation == true ? Fault::site : Fault::request;
     default: return Fault::unknown;
     }
 }

@@ -1,9 +1,9 @@
 // A job as sacct and squeue know it.
 #pragma once
 
-#include "diagnosis/peak.h"
-#include "evidence/slurm/allocation.h"
-#include "report/record.h"
+#include "model/allocation.h"
+#include "model/comment.h"
+#include "policy/peak.h"
 
 #include <chrono>
 #include <ctime>
@@ -28,6 +28,7 @@ struct MemoryOption {
 struct Run {
     std::string state, nodes, requested_memory, exit_code;
     std::optional<Record> record;
+    std::vector<std::pair<std::string, std::string>> keys;
     std::vector<std::string> oom_steps; // Those that Slurm ended as OUT_OF_MEMORY.
     std::optional<Bytes> max_rss;
     std::optional<Peak> peak; // From the record of a run that had no trouble: the largest on any of its nodes.
@@ -45,7 +46,7 @@ struct Run {
     bool had_kill() const;
     bool has_ended() const;
     // Where it was hit, or else all of its nodes.
-    std::string_view node() const { return record && !record->field("node").empty() ? record->field("node") : nodes; }
+    std::string_view node() const { return record && !record->where().node.empty() ? record->where().node : nodes; }
     // The count of "cpu", "node" or "gres/gpu" in AllocTRES.
     std::optional<std::uint64_t> allocated(std::string_view resource) const;
     std::optional<std::uint64_t> requested(std::string_view resource) const; // The same in ReqTRES.

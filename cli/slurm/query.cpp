@@ -4,7 +4,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "command.h"
-#include "report/ok_record.h"
+#include "model/record.h"
 #include "slurm/rows.h"
 #include "slurm/subprocess.h"
 
@@ -83,17 +83,21 @@ bool may_run_again(std::string_view run_state) {
     return run_state == "REQUEUED" || run_state == "NODE_FAIL" || run_state == "PREEMPTED" || run_state == "RESIZING";
 }
 
-std::optional<Record> record_in(std::string_view text, const Job& job) {
-    const Run& run = job.last;
+std::optional<Record> record_in(std::string_view text, Job& job) {
+    Run& run = job.last;
     const bool succeeded =
         run.oom_steps.empty() && (run.state == "COMPLETED" || run.state == "RUNNING" || run.state == "PENDING");
-    return read_record(text, job.raw_id, succeeded);
+    const auto found = find_record(text, job.raw_id, succeeded);
+    if (!found || !found->cause) return std::nullopt;
+    run.keys = {found->keys.begin(), found->keys.end()};
+    return decode_record(*found);
 }
 
 void read_peak(Job& job, std::string_view text) {
-    const auto record = read_ok_record(text, job.raw_id);
-    job.last.peak = record ? peak_in(*record) : std::nullopt;
-    job.last.peak_node_memory = record ? parse_slurm_size(record->field("alloc")) : std::nullopt;
+    const auto record = read_record(text, job.raw_id, true);
+    const NodePeak* peak = record ? record->peak() : nullptr;
+    job.last.peak = peak != nullptr ? std::optional(peak->peak) : std::nullopt;
+    job.last.peak_node_memory = peak != nullptr ? peak->allocated : std::nullopt;
 }
 
 // Reuses the strings of `job`, for the sake of long lists.

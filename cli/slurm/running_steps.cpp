@@ -93,7 +93,7 @@ void StepAllocations::fill_in(std::vector<RunningStep>& steps) {
             std::string_view line = take_until(rest, '\n');
             std::string_view id = take_until(line, '|');
             if (parse_integer<std::uint32_t>(take_until(id, '.')) != raw_id_ || !parse_integer(id)) continue;
-            const auto memory = parse_tres_memory(line);
+            const auto memory = tres_memory(line);
             by_step_[std::string(id)] = memory > Bytes() ? memory : std::nullopt; // 0 is all of the job's.
         }
     }

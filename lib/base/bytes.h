@@ -21,6 +21,7 @@ public:
 
     constexpr std::uint64_t count() const { return count_; }
     constexpr bool is_unlimited() const { return *this == unlimited(); }
+    double in(Bytes unit) const { return static_cast<double>(count_) / static_cast<double>(unit.count_); }
     Bytes percent(double share) const;
     // This size, changed in the proportion of `to` to `from`, which is not zero.
     Bytes scaled(Bytes to, Bytes from) const;
@@ -49,6 +50,13 @@ private:
 };
 
 Bytes page_size();
+constexpr Bytes up_to_multiple(Bytes size, Bytes unit) {
+    return unit * ((size + (unit - Bytes(1))).count() / unit.count());
+}
+// Slurm's options take nothing smaller.
+constexpr Bytes up_to_mib(Bytes size) {
+    return up_to_multiple(size, Bytes::mib(1));
+}
 
 // For measurements: "0.4 MiB", "97 MiB", "2.9 GiB".
 std::string rounded_size(Bytes size);

@@ -32,7 +32,11 @@ std::string_view take_until(std::string_view& text, char separator);
 // Removes and returns the next word; empty at the end.
 std::string_view take_word(std::string_view& text);
 std::string_view trim(std::string_view text);
+// These two change ASCII only.
 std::string lower_case(std::string_view text);
+std::string upper_case(std::string_view text);
+// Of UTF-8.
+std::size_t character_count(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 // Whether `item` is one of the items of `list`.
 bool has_item(std::string_view list, std::string_view item, char separator = ',');

@@ -3,7 +3,7 @@
 
 #include "calls/budget.h"
 #include "calls/record_update.h"
-#include "diagnosis/retry.h"
+#include "policy/retry.h"
 
 namespace oomwhy {
 

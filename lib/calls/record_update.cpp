@@ -1,6 +1,6 @@
 #include "calls/record_update.h"
 
-#include "report/merge.h"
+#include "policy/merge.h"
 
 namespace oomwhy {
 
@@ -16,7 +16,7 @@ std::optional<Record> merged_record(const RecordUpdate& update, std::string_view
     std::optional<Record> standing = split_comment(comment, update.job_id).record;
     std::optional<Record> own = split_comment(update.own, update.job_id).record;
     if (!own) return standing;
-    if (run != 0) set_record_key(*own, "run", std::to_string(run));
+    own->run = run;
     return merge_records(standing, *own);
 }
 
@@ -24,9 +24,9 @@ CommentChange comment_change(const RecordUpdate& update, const JobInfo& job, Tim
     const auto run = update.run ? update.run : run_of_step(update.step_start, job);
     if (!run || *run + (job.state == JobInfo::State::requeued ? 1 : 0) < job.restarts) return {};
     std::optional<Record> record = merged_record(update, job.comment, *run);
-    if (record && record->run() < *run && now <= update.drops_earlier_until) record.reset();
+    if (record && record->run < *run && now <= update.drops_earlier_until) record.reset();
     // The job was not requeued after all. Only the batch step can know that no requeue is under way.
-    if (record && update.is_batch && record->run() == job.restarts) set_record_key(*record, "retry", "");
+    if (record && update.is_batch && record->run == job.restarts) record->retry.reset();
     return change_record(job.comment, update.job_id, record, update.mode);
 }
 

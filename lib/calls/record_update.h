@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/timing.h"
-#include "evidence/slurm/allocation.h"
-#include "report/comment.h"
+#include "model/allocation.h"
+#include "model/comment.h"
 
 namespace oomwhy {
 

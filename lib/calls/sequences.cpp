@@ -1,7 +1,5 @@
 #include "calls/sequences.h"
 
-#include "base/escape.h"
-
 namespace oomwhy {
 namespace {
 
@@ -55,9 +53,9 @@ Answer run(SlurmRequests& slurm, const LoadAccountedRuns& call) {
 
 std::optional<std::string> comment_for_retry(const Requeue& call, const JobInfo& job) {
     std::optional<Record> record = merged_record(call.record, job.comment, job.restarts);
-    if (record && (record->is_ok || record->run() != job.restarts)) record.reset();
+    if (record && (!record->cause() || record->run != job.restarts)) record.reset();
     if (const auto& request = call.plan.request ? call.plan.request : job.request; request && record)
-        set_record_key(*record, "retry", slurm_size(request->size));
+        record->retry = request->size;
     return change_record(job.comment, call.record.job_id, record, call.record.mode).text;
 }
 
@@ -109,7 +107,7 @@ Answer run(SlurmRequests& slurm, const CancelStuckJob& call) {
     if (!job) return job.failure();
     if (!waits_alike(*job, call.job)) return Failure{"slurmctld", "the job no longer waits for that", EBUSY};
     std::optional<Record> record = split_comment(job->comment, call.record.job_id).record;
-    if (record) set_record_key(*record, "stuck", comment_word(job->reason));
+    if (record) record->stuck = job->reason;
     if (const auto text = change_record(job->comment, call.record.job_id, record, call.record.mode).text)
         slurm.set_comment(*text);
     return to_answer(slurm.cancel(*job));

@@ -2,9 +2,9 @@
 
 #include "base/signals.h"
 #include "base/text.h"
-#include "diagnosis/sizing.h"
-#include "report/notes.h"
-#include "report/text.h"
+#include "policy/sizing.h"
+#include "text/notes.h"
+#include "text/report.h"
 
 #include <sys/wait.h>
 
@@ -69,9 +69,9 @@ ClosingLines closing_lines(const Step& step, const Findings& findings, const Ste
     std::vector<std::string> lines;
     std::vector<Event> events;
     if (const auto failure = kills.processes == 0 ? failure_with_no_kill(step, end) : std::nullopt) {
-        const Explanation explanation = {step.where, *failure};
-        lines.push_back(report_text(explanation));
-        events.push_back(to_event(explanation, lines.back()));
+        const Incident incident = {step.where, *failure};
+        lines.push_back(report_text(incident));
+        events.push_back(to_event(incident, lines.back()));
     }
     if (kills.processes > 1) {
         lines.push_back(total_note(step.where, kills.processes, kills.is_exact));

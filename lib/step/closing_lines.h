@@ -1,9 +1,9 @@
 // What can only be said of a step once its tasks have ended.
 #pragma once
 
-#include "diagnosis/peak.h"
-#include "report/event.h"
+#include "policy/peak.h"
 #include "step/findings.h"
+#include "text/event.h"
 
 namespace oomwhy {
 

@@ -2,7 +2,7 @@
 
 #include "calls/calls.h"
 #include "messages/messages.h"
-#include "report/event.h"
+#include "text/event.h"
 
 namespace oomwhy {
 

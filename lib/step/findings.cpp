@@ -1,7 +1,7 @@
 #include "step/findings.h"
 
-#include "report/merge.h"
-#include "report/record.h"
+#include "model/record.h"
+#include "policy/merge.h"
 
 #include <algorithm>
 
@@ -13,7 +13,7 @@ constexpr std::size_t most_reports = 4;
 constexpr std::size_t most_reports_on_terminal = 12;
 constexpr Time storm_gap{2000};
 
-bool is_same_story(const Explanation& earlier, const Explanation& later, bool is_in_storm) {
+bool is_same_story(const Incident& earlier, const Incident& later, bool is_in_storm) {
     if (cause_of(earlier.finding) != cause_of(later.finding)) return false;
     const auto* first = std::get_if<Kill>(&earlier.finding);
     const auto* next = std::get_if<Kill>(&later.finding);
@@ -39,30 +39,27 @@ void Findings::set_job(const Reading<JobInfo>& job) {
     if (job || !allocation_.controller) allocation_.controller = job;
 }
 
-Explanation Findings::explain(const Found& found) const {
+Incident Findings::explain(const Found& found) const {
     const auto& job = allocation_.controller;
     const std::chrono::seconds age(job ? std::max<std::time_t>(found.time - job->start_time, 0) : 0);
     Allocation allocation = allocation_;
     if (job && found.ignores_time_limit) (*allocation.controller).time_limit.reset();
-    Explanation explanation = {step_.where, found.finding,
-                               advise(found.finding, found.memory, at_start_, allocation, age)};
+    Incident incident = {step_.where, found.finding, advise(found.finding, found.memory, at_start_, allocation, age)};
     if (job) { // The step's own figures for these come from the user's environment.
         const auto& ids = job->array_job_and_task;
-        explanation.where.array_job = ids ? std::optional(ids->first) : std::nullopt;
-        explanation.where.array_task = ids ? std::optional(ids->second) : std::nullopt;
+        incident.where.array_job = ids ? std::optional(ids->first) : std::nullopt;
+        incident.where.array_task = ids ? std::optional(ids->second) : std::nullopt;
     }
-    return explanation;
+    return incident;
 }
 
-bool Findings::deserves_report(const Explanation& explanation, bool is_in_storm, bool user_has_terminal) const {
-    const auto has_same_cause = [&](const Found& one) {
-        return cause_of(one.finding) == cause_of(explanation.finding);
-    };
+bool Findings::deserves_report(const Incident& incident, bool is_in_storm, bool user_has_terminal) const {
+    const auto has_same_cause = [&](const Found& one) { return cause_of(one.finding) == cause_of(incident.finding); };
     if (std::none_of(reported_.begin(), reported_.end(), has_same_cause)) return true;
     if (step_.is_wide() || reported_.size() >= (user_has_terminal ? most_reports_on_terminal : most_reports))
         return false;
     return std::none_of(reported_.begin(), reported_.end(),
-                        [&](const Found& one) { return is_same_story(explain(one), explanation, is_in_storm); });
+                        [&](const Found& one) { return is_same_story(explain(one), incident, is_in_storm); });
 }
 
 Findings::Outcome Findings::add(Found found, Time now, bool user_has_terminal) {
@@ -72,13 +69,13 @@ Findings::Outcome Findings::add(Found found, Time now, bool user_has_terminal) {
         last_kill_ = now;
         count_kill(kills_, *kill);
     }
-    const Explanation explanation = explain(found);
+    const Incident incident = explain(found);
     const auto before = record();
-    const Record after = merge_records(before, to_record(explanation, 0));
+    const Record after = merge_records(before, {incident});
     // Each node of a wide step would ask again for a larger size, and one has already given its own.
     const bool changes_record =
-        !before || (step_.is_wide() ? after.cause != before->cause : after.fields != before->fields);
-    const bool has_report = deserves_report(explanation, is_in_storm, user_has_terminal);
+        !before || (step_.is_wide() ? after.cause() != before->cause() : !are_alike(after, *before));
+    const bool has_report = deserves_report(incident, is_in_storm, user_has_terminal);
     if (has_report) {
         reported_.push_back(std::move(found));
     } else if (changes_record && kill != nullptr) {
@@ -105,29 +102,29 @@ void Findings::settle_estimates() {
     for (Found& found : reported_) found.ignores_time_limit = true;
 }
 
-std::vector<Explanation> Findings::reported() const {
-    std::vector<Explanation> explanations;
-    explanations.reserve(reported_.size());
-    for (const Found& found : reported_) explanations.push_back(explain(found));
-    return explanations;
+std::vector<Incident> Findings::reported() const {
+    std::vector<Incident> incidents;
+    incidents.reserve(reported_.size());
+    for (const Found& found : reported_) incidents.push_back(explain(found));
+    return incidents;
 }
 
-std::vector<Explanation> Findings::all() const {
-    std::vector<Explanation> explanations = reported();
-    if (neediest_) explanations.push_back(explain(*neediest_));
-    return explanations;
+std::vector<Incident> Findings::all() const {
+    std::vector<Incident> incidents = reported();
+    if (neediest_) incidents.push_back(explain(*neediest_));
+    return incidents;
 }
 
 std::optional<Record> Findings::record() const {
     std::optional<Record> merged;
-    for (const Explanation& explanation : all()) merged = merge_records(merged, to_record(explanation, 0));
-    if (merged && lost_task_) set_record_key(*merged, "lost_task", std::to_string(*lost_task_));
+    for (const Incident& incident : all()) merged = merge_records(merged, {incident});
+    if (merged) merged->lost_task = lost_task_;
     return merged;
 }
 
-std::optional<Explanation> Findings::unreported_cure() const {
+std::optional<Incident> Findings::unreported_cure() const {
     if (!neediest_ || step_.is_wide()) return std::nullopt;
-    const Explanation cure = explain(*neediest_);
+    const Incident cure = explain(*neediest_);
     const auto covers = [&](const Found& found) {
         const Advice advice = explain(found).advice;
         return advice.step.has_value() == cure.advice.step.has_value() && advice.next_size >= cure.advice.next_size;

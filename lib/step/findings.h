@@ -1,7 +1,7 @@
 #pragma once
 
-#include "diagnosis/advice.h"
-#include "report/comment.h"
+#include "model/comment.h"
+#include "policy/advice.h"
 #include "step/step.h"
 
 #include <set>
@@ -48,16 +48,16 @@ public:
     bool is_empty() const { return reported_.empty(); }
 
     // In the order in which they came.
-    std::vector<Explanation> reported() const;
+    std::vector<Incident> reported() const;
     // Those, and the one that calls for the most among the rest.
-    std::vector<Explanation> all() const;
+    std::vector<Incident> all() const;
     std::optional<Record> record() const;
-    Explanation explain(const Found& found) const;
+    Incident explain(const Found& found) const;
     // A kill that calls for more than any report has advised.
-    std::optional<Explanation> unreported_cure() const;
+    std::optional<Incident> unreported_cure() const;
 
 private:
-    bool deserves_report(const Explanation& explanation, bool is_in_storm, bool user_has_terminal) const;
+    bool deserves_report(const Incident& incident, bool is_in_storm, bool user_has_terminal) const;
 
     const Step& step_;
     Allocation allocation_ = step_.allocation;

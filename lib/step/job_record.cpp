@@ -1,6 +1,6 @@
 #include "step/job_record.h"
 
-#include "report/merge.h"
+#include "policy/merge.h"
 
 namespace oomwhy {
 
@@ -8,10 +8,10 @@ std::optional<bool> speaks_for_step(const Step& step, const Findings& findings, 
     const SplitComment comment = split_comment(job.comment, step.where.job);
     if (!step.is_wide() || findings.is_empty() || !keeps_record(comment, step.settings.comment)) return std::nullopt;
     const auto run = run_of_step(step.start_time, job);
-    if (!run || !record_stands(comment, findings.record()->cause, *run)) return run.has_value();
+    if (!run || !record_stands(comment, findings.record()->cause().value(), *run)) return run.has_value();
     // A record of an earlier step shows nothing of this one.
-    if (comment.record->field("step") != step.where.step) return std::nullopt;
-    return comment.record->field("node") == step.where.node;
+    if (comment.record->where().step != step.where.step) return std::nullopt;
+    return comment.record->where().node == step.where.node;
 }
 
 LoadLimits limits_query(const Step& step, const JobInfo& job, Bytes wanted) {
@@ -23,8 +23,8 @@ std::optional<LoadLimits> limits_for_hints(const Step& step, Findings findings, 
     if (!job.request || speaks_for_step(step, findings, job) == false) return std::nullopt;
     findings.set_job(job);
     std::optional<Bytes> wanted;
-    for (const Explanation& explanation : findings.all()) {
-        const Advice& advice = explanation.advice;
+    for (const Incident& incident : findings.all()) {
+        const Advice& advice = incident.advice;
         if (advice.step || !advice.next_size) continue;
         const MemoryRequest next = {advice.option.value_or(job.request->per), *advice.next_size};
         wanted = std::max(wanted.value_or(Bytes()), next.on_node(*job.request, advice.job.allocated.value_or(Bytes())));

@@ -1,6 +1,6 @@
 #include "step/limit_audit.h"
 
-#include "report/notes.h"
+#include "text/notes.h"
 
 namespace oomwhy {
 

@@ -1,6 +1,6 @@
 #include "step/record_keeper.h"
 
-#include "report/merge.h"
+#include "policy/merge.h"
 
 namespace oomwhy {
 namespace {
@@ -71,7 +71,7 @@ RecordUpdate RecordKeeper::update() const {
     RecordUpdate update = {step_.where.job, step_.settings.comment, step_.start_time, step_.is_batch(), run_};
     std::optional<Record> own = findings_.record();
     if (other_) own = merge_records(own, *other_);
-    if (own) update.own = render_record(*own, longest_record);
+    if (own) update.own = encode_record(*own, longest_record);
     if (drops_earlier_until_)
         update.drops_earlier_until = ended_at_ ? Time::max() : step_.clock_at_start + *drops_earlier_until_;
     return update;
@@ -94,12 +94,12 @@ void RecordKeeper::take_update(const CommentUpdated& updated, Time now) {
     const JobInfo& job = job_.emplace(updated.job);
     if (!run_) run_ = run_of_step(step_.start_time, job);
     const auto found = split_comment(job.comment, step_.where.job).record;
-    if (updated.is_written || !found || found->run() >= run_) drops_earlier_until_.reset();
+    if (updated.is_written || !found || found->run >= run_) drops_earlier_until_.reset();
     if (update().own.empty()) return updated.failure ? take_failure(*updated.failure, now) : void();
 
     if (updated.is_too_full) effects_.log("oomwhy: the job's comment was not updated: the user's own text fills it");
     if (run_ && job.restarts > *run_) {
-        const bool is_accounted = (found && found->run() == run_ && !found->field("retry").empty()) ||
+        const bool is_accounted = (found && found->run == run_ && found->retry) ||
                                   (written_at_ && !updated.is_written && now > *written_at_ + longest_requeue);
         return is_accounted ? void() : turn_to_accounting(now);
     }

@@ -1,8 +1,8 @@
 #include "step/reporter.h"
 
-#include "report/notes.h"
-#include "report/text.h"
 #include "step/job_record.h"
+#include "text/notes.h"
+#include "text/report.h"
 
 namespace oomwhy {
 
@@ -18,24 +18,24 @@ bool Reporter::add(const Findings::Found& found, bool user_has_terminal, Time no
     return changes_record;
 }
 
-void Reporter::print(const Explanation& explanation, std::optional<bool> speaks_for_step) {
+void Reporter::print(const Incident& incident, std::optional<bool> speaks_for_step) {
     const bool tags_request = record_may_be_missing(step_, findings_.allocation().controller);
-    const std::string text = report_text(explanation, {step_.settings.help_url, step_.utf8, tags_request});
+    const std::string text = report_text(incident, {step_.settings.help_url, step_.utf8, tags_request});
     // Where the comment cannot tell, the first node speaks for all.
     const bool is_brief = step_.is_wide() && !speaks_for_step.value_or(step_.node_index == 0);
     // With no record, that node may have had no kill, and this line be all that the user gets.
     effects_.say(!is_brief         ? text
-                 : speaks_for_step ? headline(explanation)
-                                   : headline_with_request(explanation),
-                 std::holds_alternative<Kill>(explanation.finding));
+                 : speaks_for_step ? headline(incident)
+                                   : headline_with_request(incident),
+                 std::holds_alternative<Kill>(incident.finding));
     if (is_brief) effects_.log(text);
-    effects_.log_event(to_event(explanation, text));
-    printed_.push_back({explanation.advice.next_size, is_brief});
+    effects_.log_event(to_event(incident, text));
+    printed_.push_back({incident.advice.next_size, is_brief});
 }
 
 void Reporter::print_waiting(std::optional<bool> speaks_for_step) {
     timer_.clear();
-    const std::vector<Explanation> reports = findings_.reported();
+    const std::vector<Incident> reports = findings_.reported();
     for (std::size_t index = 0; index < printed_.size(); ++index) {
         auto& [next_size, is_brief] = printed_[index];
         const Advice& late = reports[index].advice;

@@ -29,7 +29,7 @@ private:
         bool is_brief = false;
     };
 
-    void print(const Explanation& explanation, std::optional<bool> speaks_for_step);
+    void print(const Incident& incident, std::optional<bool> speaks_for_step);
 
     const Step& step_;
     Effects& effects_;

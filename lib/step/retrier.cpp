@@ -1,6 +1,6 @@
 #include "step/retrier.h"
 
-#include "report/retry_notes.h"
+#include "text/retry_notes.h"
 
 namespace oomwhy {
 namespace {

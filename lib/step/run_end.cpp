@@ -1,8 +1,8 @@
 #include "step/run_end.h"
 
-#include "report/record.h"
-#include "report/retry_notes.h"
+#include "model/record.h"
 #include "step/job_record.h"
+#include "text/retry_notes.h"
 
 #include <algorithm>
 #include <csignal>
@@ -13,18 +13,13 @@ namespace {
 // The news of a step's end on another node can reach the controller after srun has returned.
 constexpr Time other_nodes_delay{1000};
 
-KillOfRun kill_of_run(const Explanation& explanation) {
-    const Advice& advice = explanation.advice;
+KillOfRun kill_of_run(const Incident& incident) {
+    const Advice& advice = incident.advice;
     Kill kill; // A warning counts as a kill at the limit that it came near.
-    kill.verdict.cause = is_at_step_limit(explanation.finding) ? Cause::step_limit : Cause::job_limit;
-    if (const auto* found = std::get_if<Kill>(&explanation.finding)) kill = *found;
-    const bool has_request = advice.option && advice.next_size;
-    return {kill.verdict.cause,
-            kill.verdict.certain,
-            explanation.where.node,
-            kill.within_allocation,
-            advice.hint,
-            has_request ? std::optional(MemoryRequest{*advice.option, *advice.next_size}) : std::nullopt};
+    kill.verdict.cause = is_at_step_limit(incident.finding) ? Cause::step_limit : Cause::job_limit;
+    if (const auto* found = std::get_if<Kill>(&incident.finding)) kill = *found;
+    return {kill.verdict.cause,     kill.verdict.certain, incident.where.node,
+            kill.within_allocation, advice.hint,          advice.next_request()};
 }
 
 Bytes size_of(const RetryPlan& plan) {
@@ -35,7 +30,7 @@ Bytes size_of(const RetryPlan& plan) {
 
 bool EndedRun::had_kill_here() const {
     return findings_.kills().processes > 0 ||
-           (end_.record_of_other_step && is_cause_of_kill(end_.record_of_other_step->cause));
+           (end_.record_of_other_step && end_.record_of_other_step->incident()->kill() != nullptr);
 }
 
 std::optional<Time> EndedRun::delay_of_retry() const {
@@ -54,8 +49,8 @@ std::vector<Record> EndedRun::records_of_steps(const JobInfo& job) const {
     std::vector<Record> records;
     // The comment is the user's text. Of this node, the kernel has to agree; of another, the job has to be on it.
     const auto record = split_comment(job.comment, step_.where.job).record;
-    if (record && !record->is_ok && record->cause != Cause::stalled && record->run() == job.restarts) {
-        const std::string_view node = record->field("node");
+    if (record && record->cause().value_or(Cause::stalled) != Cause::stalled && record->run == job.restarts) {
+        const std::string_view node = record->where().node;
         // Once a job has ended, the controller lists only the nodes that it has not yet left.
         const bool is_jobs = std::count(job.nodes.begin(), job.nodes.end(), node) != 0 ||
                              (job.state != JobInfo::State::running && step_.job_node_count > 1);
@@ -69,16 +64,15 @@ bool EndedRun::has_hung(const JobInfo& job) const {
     const std::vector<Record> records = records_of_steps(job);
     const auto& unfinished = end_.unfinished_steps;
     return end_.was_idle || std::any_of(records.begin(), records.end(), [&](const Record& record) {
-               return !record.field("lost_task").empty() &&
-                      std::count(unfinished.begin(), unfinished.end(), record.field("step")) != 0;
+               return record.lost_task && std::count(unfinished.begin(), unfinished.end(), record.where().step) != 0;
            });
 }
 
 std::vector<KillOfRun> EndedRun::kills(const JobInfo& job, const std::vector<AccountedRun>& runs) const {
     std::vector<KillOfRun> kills;
-    for (const Record& record : records_of_steps(job)) kills.push_back(kill_of_run(from_record(record)));
-    for (const Explanation& explanation : findings_.all()) {
-        if (std::holds_alternative<Kill>(explanation.finding)) kills.push_back(kill_of_run(explanation));
+    for (const Record& record : records_of_steps(job)) kills.push_back(kill_of_run(*record.incident()));
+    for (const Incident& incident : findings_.all()) {
+        if (std::holds_alternative<Kill>(incident.finding)) kills.push_back(kill_of_run(incident));
     }
     const bool slurm_saw_kill_elsewhere = job.node_count > 1 && job.had_killed_step &&
                                           (job.restarts == 0 || (!runs.empty() && runs.back().has_killed_step));
@@ -91,7 +85,7 @@ std::vector<KillOfRun> EndedRun::kills(const JobInfo& job, const std::vector<Acc
 std::optional<LoadLimits> EndedRun::limits_for_retry(const JobInfo& job) const {
     const std::vector<KillOfRun> known = kills(job);
     if ((known.empty() && !job.had_killed_step) || !job.request) return std::nullopt;
-    LoadLimits query = limits_query(step_, job, share() * 2);
+    LoadLimits query = limits_query(step_, job, request_after_kill(share()));
     query.needs_all_nodes = job.node_count > 1;
     for (const KillOfRun& kill : known) {
         if (kill.cause != Cause::job_limit) query.needs_all_nodes = true;
@@ -126,7 +120,7 @@ std::variant<RetryPlan, Refusal> EndedRun::decide(const JobInfo& job, const std:
 std::string restart_note(const Step& step, const JobInfo& job) {
     if (job.restarts == 0) return {};
     const SplitComment comment = split_comment(job.comment, step.where.job);
-    if (comment.record && !comment.record->field("retry").empty() && comment.record->run() + 1 == job.restarts)
+    if (comment.record && comment.record->cause() && comment.record->retry && comment.record->run + 1 == job.restarts)
         return retried_note(step.where, *comment.record, job);
     return keeps_record(comment, step.settings.comment) ? "" : unrecorded_retry_note(step.where, job);
 }

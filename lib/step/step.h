@@ -1,8 +1,9 @@
 #pragma once
 
 #include "calls/budget.h"
-#include "diagnosis/finding.h"
+#include "evidence/proc/node.h"
 #include "messages/messages.h"
+#include "policy/finding.h"
 
 namespace oomwhy {
 

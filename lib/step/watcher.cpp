@@ -1,11 +1,10 @@
 #include "step/watcher.h"
 
-#include "diagnosis/idleness.h"
-#include "report/notes.h"
-#include "report/ok_record.h"
-#include "report/record.h"
-#include "report/retry_notes.h"
+#include "model/record.h"
+#include "policy/idleness.h"
 #include "step/job_record.h"
+#include "text/notes.h"
+#include "text/retry_notes.h"
 
 namespace oomwhy {
 namespace {
@@ -185,11 +184,11 @@ std::optional<Record> Watcher::record_besides_findings() const {
         FailureAfterWarning warned;
         warned.limit.size = signalled_at_->limit;
         warned.at_step_limit = signalled_at_->of_step;
-        return to_record(findings_.explain({warned, *ended_->limits}), 0);
+        return Record{findings_.explain({warned, *ended_->limits})};
     }
     if (step_.is_batch() && ended_->script.record_of_other_step) return ended_->script.record_of_other_step;
     if (!ended_->peak) return std::nullopt;
-    return to_ok_record(step_.where, 0, *ended_->peak, step_.allocation.job.optional());
+    return Record{NodePeak{step_.where, *ended_->peak, step_.allocation.job.optional()}};
 }
 
 void Watcher::close_if_reported(Time now) {
@@ -211,7 +210,7 @@ void Watcher::close_if_reported(Time now) {
         other = record_besides_findings();
     }
     const auto own = findings_.is_empty() ? other : findings_.record();
-    if (!step_.is_batch() && own && !own->is_ok) effects_.note_record(*own);
+    if (!step_.is_batch() && own && own->cause()) effects_.note_record(*own);
     if (step_.settings.comment == CommentMode::off) refuse_unrecorded_warning();
     keeper_.step_ended(std::move(other), ended_->batch_step_is_here, now);
 }

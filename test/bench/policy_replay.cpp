@@ -1,6 +1,6 @@
 // Sizes each task of a trace from the earlier ones of its name, with the product's own policy. traces.py runs this.
 // A line of stdin is "NAME_NUMBER REQUESTED_BYTES PEAK_BYTES", and each gets a line with the request in bytes.
-#include "diagnosis/sizing.h"
+#include "policy/sizing.h"
 
 #include <iostream>
 #include <map>

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "fuzz/properties.h"
-#include "log/render.h"
-#include "log/scanner.h"
+#include "logs/render.h"
+#include "logs/scanner.h"
 
 #include <algorithm>
 #include <stdexcept>

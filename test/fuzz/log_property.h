@@ -1,7 +1,7 @@
 // What must hold of the log scanner for any input.
 #pragma once
 
-#include "log/findings.h"
+#include "logs/findings.h"
 
 namespace oomwhy::test {
 

@@ -1,9 +1,10 @@
 #include "fuzz/properties.h"
 
 #include "base/text.h"
-#include "report/event.h"
-#include "report/record.h"
-#include "report/text.h"
+#include "evidence/kmsg/parser.h"
+#include "model/comment.h"
+#include "text/event.h"
+#include "text/report.h"
 
 #include <algorithm>
 #include <stdexcept>
@@ -15,8 +16,8 @@ bool is_control(char c) {
     return static_cast<unsigned char>(c) < 0x20 || c == 0x7f;
 }
 
-void check_report(const Explanation& explanation) {
-    const std::string report = report_text(explanation);
+void check_report(const Incident& incident) {
+    const std::string report = report_text(incident);
     expect(report.size() < 1024, "a report is under 1 KB");
     for (std::string_view rest = report; !rest.empty();) {
         const std::string_view line = take_until(rest, '\n');
@@ -39,12 +40,12 @@ void check_kernel_log(std::string_view input) {
         evidence.logged = *kill;
         const auto found = diagnose_kill(evidence, {});
         if (!found) throw std::logic_error("the kernel's record proves a kill");
-        const Explanation explanation = {{}, *found, advise(*found, {}, {}, {})};
-        check_report(explanation);
-        const std::string comment = render_record(to_record(explanation, 0), 1024);
+        const Incident incident = {{"n1", 7, "0", {}, {}}, *found, advise(*found, {}, {}, {})};
+        check_report(incident);
+        const std::string comment = encode_record({incident}, 1024);
         expect(comment.find_first_of("|,\"'<>\n") == std::string::npos, "a record breaks no row");
-        expect(split_comment(comment, 0).own_text.empty(), "a record reads back whole");
-        const std::string json = to_json_line(to_event(explanation, ""), {}, 0);
+        expect(split_comment(comment, 7).own_text.empty(), "a record reads back whole");
+        const std::string json = to_json_line(to_event(incident, ""), {}, 0);
         expect(std::count_if(json.begin(), json.end(), is_control) == 1, "an event is one line");
     }
 }
@@ -71,27 +72,26 @@ void check_cgroup_files(std::string_view input) {
 }
 
 void check_alloc_tres(std::string_view input) {
-    const auto memory = parse_tres_memory(input);
+    const auto memory = tres_memory(input);
     if (!memory) return;
     expect(starts_with(input, "mem=") || contains(input, ",mem="), "only mem= is memory");
     expect(!memory->is_unlimited(), "an allocation is finite");
     if (*memory > Bytes::gib(1U << 20U)) return;
-    const Bytes again = parse_tres_memory("mem=" + slurm_size(*memory)).value_or(Bytes::unlimited());
+    const Bytes again = tres_memory("mem=" + slurm_size(*memory)).value_or(Bytes::unlimited());
     expect(std::max(again, *memory) - std::min(again, *memory) <= Bytes::kib(512), "a size reads back, to the MiB");
 }
 
 void check_comment(std::string_view input) {
-    if (const auto record = read_record(input, 7, false)) check_report(from_record(*record));
+    if (const auto record = read_record(input, 7, false); record && record->cause()) check_report(*record->incident());
     const SplitComment split = split_comment(input, 7);
     expect(split.record || split.own_text == input, "a comment with no record is all the user's");
-    const Record ours = {
-        Cause::job_limit, "job reached its 8G limit", {{"node", "n1"}, {"step", "0"}, {"run", "7"}, {"job", "7"}}};
+    const Record ours = decode_record({Cause::job_limit, {{"node", "n1"}, {"step", "0"}, {"run", "7"}, {"job", "7"}}});
     const CommentChange change = change_record(input, 7, ours, CommentMode::append);
     if (!change.text || change.too_full) return;
     const SplitComment after = split_comment(*change.text, 7);
     expect(change.text->size() <= 1024, "a comment fits");
     expect(after.own_text == split.own_text, "the user's text is kept");
-    expect(after.record && after.record->cause == Cause::job_limit, "the record is found");
+    expect(after.record && after.record->cause() == Cause::job_limit, "the record is found");
     expect(!change_record(*change.text, 7, ours, CommentMode::append).text, "it is idempotent");
 }
 

@@ -171,8 +171,7 @@ void SimulatedStep::check_record() {
     const bool is_owed = !scenario_.kills.empty() && scenario_.keeps_comment;
     expect(comment.record ? is_owed : !is_owed || scenario_.watcher_dies, "the record is lost, or is not owed");
     const bool was_answered = scenario_.controller_away.is_empty() && !scenario_.watcher_dies;
-    expect(!comment.record || comment.record->field("retry").empty() || slurm_.requeues > 0 || !was_answered ||
-               !scenario_.is_calm(),
+    expect(!comment.record || !comment.record->retry || slurm_.requeues > 0 || !was_answered || !scenario_.is_calm(),
            "the record tells of a retry that did not happen");
 }
 

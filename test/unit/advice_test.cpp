@@ -1,11 +1,11 @@
 // The next size, its ceiling, and the history behind it. replay_test.cpp has them on real kills.
-#include "diagnosis/next_request.h"
-#include "diagnosis/peak.h"
-#include "diagnosis/sizing.h"
-#include "report/hints.h"
-#include "report/memory_use.h"
-#include "report/record.h"
+#include "model/record.h"
+#include "policy/next_request.h"
+#include "policy/peak.h"
+#include "policy/sizing.h"
 #include "support.h"
+#include "text/hints.h"
+#include "text/memory_use.h"
 
 #include <algorithm>
 #include <random>
@@ -34,10 +34,10 @@ struct AdviceCase {
     }
     // Its record has to give the same.
     std::string hint() const {
-        const Explanation explanation = {{}, kill, advice()};
-        if (!explanation.advice.option_is_assumed)
-            CHECK(hint_text(from_record(to_record(explanation, 0))) == hint_text(explanation));
-        return hint_text(explanation);
+        const Incident incident = {{}, kill, advice()};
+        if (!incident.advice.option_is_assumed)
+            CHECK(hint_text(*through_comment(incident).incident()) == hint_text(incident));
+        return hint_text(incident);
     }
     // Processes named as the victim, which is the first. Each is its resident MiB and its address space.
     void set_processes(std::vector<std::pair<std::uint64_t, std::uint64_t>> sizes, std::uint64_t still_to_touch) {
@@ -299,9 +299,9 @@ TEST_CASE("a request above MaxMemPerCPU means more CPUs") {
     CHECK(job.advice().next_size > mib(120));
     CHECK(contains(job.hint(), "M in place of --mem-per-cpu"));
 
-    Explanation explanation = {{}, job.kill, job.advice()};
-    explanation.advice.max_per_cpu = mib(50);
-    CHECK(ends_with(hint_text(from_record(to_record(explanation, 0))),
+    Incident incident = {{}, job.kill, job.advice()};
+    incident.advice.max_per_cpu = mib(50);
+    CHECK(ends_with(hint_text(*through_comment(incident).incident()),
                     "; that means more CPUs here, where MaxMemPerCPU is 50M"));
 }
 

@@ -9,7 +9,7 @@ namespace {
 Capture load(const std::filesystem::path& path) {
     Capture capture;
     capture.name = (path.parent_path().filename() / path.stem()).string();
-    capture.cause = cause_codes.find(path.stem().stem().string());
+    capture.cause = cause_of(codes.find(path.stem().stem().string()));
     std::string membership;
     std::string kmsg;
     std::string* section = &kmsg;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cgroup/layout.h"
-#include "diagnosis/cause.h"
+#include "model/code.h"
 #include "support.h"
 
 namespace oomwhy::test {

@@ -125,10 +125,10 @@ TEST_CASE("an exit code that sacct may have cut is given both meanings") {
 TEST_CASE("a record that outlived a requeue goes back to its run") {
     Job job;
     job.earlier.resize(2);
-    job.last.record = Record{Cause::job_limit, "", {{"run", "1"}}};
+    job.last.record = decode_record({Cause::job_limit, {{"run", "1"}}});
     return_record_to_its_run(job);
     CHECK(job.hit_run() == &job.earlier[1]);
-    job.last.record = Record{Cause::job_limit, "", {{"run", "2"}}};
+    job.last.record = decode_record({Cause::job_limit, {{"run", "2"}}});
     return_record_to_its_run(job);
     CHECK(job.hit_run() == &job.last);
 }

@@ -1,7 +1,7 @@
-#include "diagnosis/advice.h"
-#include "diagnosis/stall.h"
-#include "report/phrases.h"
+#include "policy/advice.h"
+#include "policy/stall.h"
 #include "support.h"
+#include "text/phrases.h"
 
 #include <csignal>
 

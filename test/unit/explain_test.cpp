@@ -4,7 +4,7 @@
 #include "commands/watch/probe.h"
 #include "commands/watch/room.h"
 #include "commands/watch/view.h"
-#include "report/request_tag.h"
+#include "model/tags.h"
 #include "support.h"
 
 using namespace oomwhy;
@@ -56,12 +56,12 @@ RunningStep step_using(const char* name, const char* nodes, std::uint64_t mib, s
 TEST_CASE("a request's tag is read back, and only from the end of a line") {
     const MemoryRequest request = {MemoryRequest::Per::cpu, Bytes::gib(3)};
     CHECK(request_tag(request) == " [try=mem-per-cpu:3G]");
-    const auto read = parse_request_tag("any words" + request_tag(request) + "\r");
+    const auto read = read_request_tag("any words" + request_tag(request) + "\r");
     REQUIRE(read);
     CHECK((read->per == request.per && read->size == request.size));
     for (const char* line :
          {"x [try=mem:1G] y", "x [try=mem:0]", "x [try=disk:1G]", "x [try=mem:]", "x [try=]", "try --mem=1G"}) {
-        CHECK(!parse_request_tag(line));
+        CHECK(!read_request_tag(line));
     }
 }
 

@@ -193,10 +193,10 @@ TEST_CASE("a process's and the node's sizes") {
 }
 
 TEST_CASE("AllocTRES") {
-    CHECK(parse_tres_memory("cpu=2,mem=1.50G,node=1") == Bytes::mib(1536));
-    CHECK(parse_tres_memory("gres/gpumem=4G,vmem=1M,mem=2T") == Bytes::gib(2048));
+    CHECK(tres_memory("cpu=2,mem=1.50G,node=1") == Bytes::mib(1536));
+    CHECK(tres_memory("gres/gpumem=4G,vmem=1M,mem=2T") == Bytes::gib(2048));
     for (const char* bad : {"", "cpu=2", "mem=", "mem=-1M", "mem=1.G", "mem=1e3M", "mem=99999999999P"})
-        CHECK(!parse_tres_memory(bad));
+        CHECK(!tres_memory(bad));
 }
 
 TEST_CASE("the parsers keep their properties on real input, changed at random") {

@@ -2,8 +2,8 @@
 #include "capture.h"
 #include "evidence/kill_observer.h"
 #include "evidence/kmsg/lines.h"
-#include "report/record.h"
-#include "report/text.h"
+#include "model/record.h"
+#include "text/report.h"
 
 #include <sys/eventfd.h>
 
@@ -128,13 +128,12 @@ TEST_CASE("each captured kill is explained as it was") {
         const Kill kill = diagnose_kill(kills.front(), allocation).value();
         CHECK(kill.verdict.cause == capture.cause);
         CHECK(kill.verdict.certain);
-        const Explanation explanation = {
+        const Incident incident = {
             {"n1", 7, "0", {}, {}, 1000}, kill, advise(kill, kills.front().memory, {}, allocation)};
-        reports += "== " + capture.name + "\n" + report_text(explanation) + "\n" +
-                   render_record(to_record(explanation, 0), 1024) + "\n";
+        reports += "== " + capture.name + "\n" + report_text(incident) + "\n" + encode_record({incident}, 1024) + "\n";
         // The record gives the same advice as the report.
-        CHECK(lines_of(report_from_record(to_record(explanation, 0), explanation.where)).back() ==
-              lines_of(report_text(explanation)).back());
+        CHECK(lines_of(recorded_report_text(through_comment(incident), incident.where)).back() ==
+              lines_of(report_text(incident)).back());
     }
     check_snapshot("captured-reports.snapshot", reports);
 }

@@ -1,10 +1,10 @@
 #include "base/escape.h"
 #include "delivery/event_log.h"
-#include "report/event.h"
-#include "report/notes.h"
-#include "report/retry_notes.h"
-#include "report/text.h"
 #include "support.h"
+#include "text/event.h"
+#include "text/notes.h"
+#include "text/report.h"
+#include "text/retry_notes.h"
 
 #include <csignal>
 
@@ -34,7 +34,7 @@ Kill full_kill() {
     return kill;
 }
 
-Explanation explained(const Finding& finding, Bytes limit) {
+Incident explained(const Finding& finding, Bytes limit) {
     StepMemory memory;
     memory.job.limit = limit;
     return {where, finding, advise(finding, memory, {}, allocation_of(8192))};
@@ -57,7 +57,7 @@ std::string text_without_a_kill() {
         near_limit_note(where, {Bytes::mib(6700), Bytes::gib(8)}, SIGUSR1, std::vector<std::string>{"its script"}),
         near_limit_note(where, {Bytes::mib(6700), Bytes::gib(8)}, SIGUSR1, std::vector<std::string>()),
         report_text(explained(FailureAfterWarning{stall.limit}, Bytes::gib(8))),
-        retried_note(where, {Cause::near_limit, "", {{"node", "n17"}, {"limit", "4G"}}},
+        retried_note(where, decode_record({Cause::near_limit, {{"node", "n17"}, {"limit", "4G"}}}),
                      *allocation_of(8192).controller),
         lost_task_note(where, 3, true, false),
         lost_task_note(where, 3, false, true),
@@ -67,9 +67,9 @@ std::string text_without_a_kill() {
         requeue_note(where, {request, ""}, {}),
         requeue_note(where, {{}, "n17"}, {}),
         unanswered_requeue_note(where),
-        retried_note(where, {Cause::job_limit, "", {{"node", "n17"}, {"limit", "4G"}}},
+        retried_note(where, decode_record({Cause::job_limit, {{"node", "n17"}, {"limit", "4G"}}}),
                      *allocation_of(8192).controller),
-        retried_note(where, {Cause::node_memory, "", {{"node", "n17"}}}, *allocation_of(8192).controller)};
+        retried_note(where, decode_record({Cause::node_memory, {{"node", "n17"}}}), *allocation_of(8192).controller)};
     for (const auto source :
          {LowUlimit::Source::address_space, LowUlimit::Source::data, LowUlimit::Source::vsize_factor}) {
         lines.push_back(report_text({where, LowUlimit{source, Bytes::kib(400000), Bytes::mib(1000)}}));
@@ -107,9 +107,9 @@ TEST_CASE("a report stays under 1 KB, and keeps its hint") {
     kill.victim = Victim{std::string(15, '\x1b'), 4121, Bytes::gib(1)};
     kill.mark = std::string(120, '\x01');
     kill.limit.largest.assign(9, {std::string(15, '\xff'), 2, Bytes::gib(2), Bytes::gib(1)});
-    Explanation explanation = explained(kill, Bytes::gib(16));
-    explanation.where.node = std::string(300, 'n');
-    const std::string text = report_text(explanation, {std::string(160, 'u')});
+    Incident incident = explained(kill, Bytes::gib(16));
+    incident.where.node = std::string(300, 'n');
+    const std::string text = report_text(incident, {std::string(160, 'u')});
     CHECK(text.size() < 1024);
     CHECK(contains(text, "hint:"));
 }

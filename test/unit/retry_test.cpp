@@ -82,9 +82,9 @@ TEST_CASE("a retry takes the estimate, in the job's own option and within its ce
     one.job.cpu_count = 4;
     CHECK((one.plan().request.value().per == Per::cpu && one.plan().request.value().size == Bytes::mib(250)));
     one.kill.next_request.reset();
-    CHECK(one.plan().request.value().size == Bytes::mib(50));
+    CHECK(one.plan().request.value().size == Bytes::mib(54)); // A hint's own guess.
     (*one.job.site_limits).limits.push_back({RequestLimit::Source::max_mem_per_cpu, RequestLimit::Per::cpu, mib(20)});
-    CHECK((one.plan().request.value().per == Per::node && one.plan().request.value().size == mib(200) &&
+    CHECK((one.plan().request.value().per == Per::node && one.plan().request.value().size == mib(216) &&
            one.plan().adds_cpus));
 }
 

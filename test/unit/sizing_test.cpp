@@ -2,7 +2,7 @@
 #include "commands/size/node_use.h"
 #include "commands/size/printed_peak.h"
 #include "commands/size/unused.h"
-#include "report/peak_tag.h"
+#include "model/tags.h"
 #include "support.h"
 
 #include <random>
@@ -118,27 +118,30 @@ TEST_CASE("a size is never below what the evidence supports") {
     CHECK(most_used_on_node(parallel.last, kernels_peak) == Bytes::gib(5));
 
     Job killed = ended_job("OUT_OF_MEMORY", "2G", 0, 50, Bytes::gib(2));
-    killed.last.record = Record{Cause::job_limit, "", {{"hint", "more"}, {"option", "mem-per-cpu"}, {"try", "3G"}}};
+    killed.last.record =
+        decode_record({Cause::job_limit, {{"hint", "more"}, {"option", "mem-per-cpu"}, {"try", "3G"}}});
     CHECK(size_of_jobs({killed}, {kernels_peak}) == "12G");
     CHECK(size_of_jobs({killed, brief}, {kernels_peak}) == "2300M");
     CHECK(size_of_jobs({killed, brief}, {kernels_peak}, "mem", false) == "12G");
-    killed.last.record->cause = Cause::step_limit;
+    killed.last.record =
+        decode_record({Cause::step_limit, {{"hint", "more"}, {"option", "mem-per-cpu"}, {"try", "3G"}}});
     CHECK(size_of_jobs({killed}, {kernels_peak}) == "2G");
 }
 
 TEST_CASE("a record with no request does not give the size that failed, unless it says that no more can help") {
     Job killed = ended_job("OUT_OF_MEMORY", "200M", 0, 50, mib(200));
-    killed.last.record = Record{Cause::job_limit, "", {{"hint", "more"}, {"ceiling_by", "MaxMemPerCPU"}}};
+    killed.last.record =
+        decode_record({Cause::job_limit, {{"hint", "more"}, {"ceiling", "200M"}, {"ceiling_by", "MaxMemPerCPU"}}});
     CHECK(size_of_jobs({killed}, {kernels_peak}) == "400M");
-    killed.last.record->fields = {{"node", "n1"}, {"step", "batch"}};
+    killed.last.record = decode_record({Cause::job_limit, {{"node", "n1"}, {"step", "batch"}}});
     CHECK(size_of_jobs({killed}, {kernels_peak}) == "400M");
-    killed.last.record->fields = {{"hint", "more"}, {"ceiling_by", "node"}};
+    killed.last.record = decode_record({Cause::job_limit, {{"hint", "more"}, {"ceiling_by", "node"}}});
     CHECK(size_of_jobs({killed}, {kernels_peak}) == "200M");
 }
 
 TEST_CASE("a kill that was the site's fault says nothing of the need") {
     Job unlucky = ended_job("OUT_OF_MEMORY", "16G", 200, 250, mib(500));
-    unlucky.last.record = Record{Cause::node_memory, "", {{"within_alloc", "yes"}}};
+    unlucky.last.record = decode_record({Cause::node_memory, {{"within_alloc", "yes"}}});
     CHECK(size_of_jobs({unlucky}, {kernels_peak}) == "16G");
     CHECK(size_of_jobs({ended_job("COMPLETED", "16G", 100, 160, Bytes::gib(1)), unlucky}, {kernels_peak}) == "1700M");
     CHECK(uses_of(unlucky, kernels_peak).at(0).basis == UseBasis::unknown);
@@ -149,7 +152,7 @@ TEST_CASE("a size for each CPU is divided by the CPUs that Slurm multiplied by")
     job.last.alloc_tres = "cpu=2,mem=400M,node=1"; // With --threads-per-core=1, on a core of two threads.
     job.last.requested_tres = "cpu=1,mem=400M,node=1";
     CHECK(size_of_jobs({job}, {kernels_peak}, "mem-per-cpu") == "400M");
-    job.last.record = Record{Cause::job_limit, "", {{"option", "mem-per-cpu"}, {"try", "870M"}}};
+    job.last.record = decode_record({Cause::job_limit, {{"option", "mem-per-cpu"}, {"try", "870M"}}});
     CHECK(size_of_jobs({job}, {kernels_peak}) == "870M");
     job.last.alloc_tres = "cpu=2,mem=800M,node=1"; // Without that option.
     CHECK(size_of_jobs({job}, {kernels_peak}) == "1740M");

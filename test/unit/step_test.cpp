@@ -1,5 +1,5 @@
 // What a step makes of its kills, and of its script's end.
-#include "diagnosis/signal_receivers.h"
+#include "policy/signal_receivers.h"
 #include "step/job_record.h"
 #include "step/run_end.h"
 #include "support.h"
@@ -136,7 +136,7 @@ TEST_CASE("a report that went out without the controller has the same estimate a
     findings.settle_estimates();
     one.job.time_limit = 10min;
     findings.set_job(one.job);
-    CHECK(parse_slurm_size(findings.record().value().field("try")) == printed);
+    CHECK(findings.record().value().incident()->advice.next_size == printed);
 }
 
 TEST_CASE("a step knows Slurm's patch level") {

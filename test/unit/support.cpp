@@ -8,6 +8,12 @@
 
 namespace oomwhy::test {
 
+Record through_comment(const Incident& incident) {
+    Incident placed = incident;
+    if (placed.where.node.empty()) placed.where = {"n1", 7, "0", {}, {}};
+    return read_record(encode_record({placed}), placed.where.job, false).value();
+}
+
 Tree::Tree(const Files& files)
     : root_(std::filesystem::canonical(std::filesystem::temp_directory_path()) / "oomwhy-XXXXXX") {
     if (::mkdtemp(root_.data()) == nullptr) throw std::runtime_error("mkdtemp");

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "evidence/slurm/allocation.h"
+#include "model/comment.h"
 
 #if CATCH_MAJOR == 2
 #include <catch2/catch.hpp>
@@ -21,6 +21,9 @@ inline std::ostream& operator<<(std::ostream& stream, Bytes size) {
 }
 
 namespace test {
+
+// What is left of it in a comment.
+Record through_comment(const Incident& incident);
 
 inline Bytes mib(std::uint64_t count) {
     return Bytes::mib(count);

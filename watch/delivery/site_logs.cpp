@@ -16,7 +16,7 @@ void SiteLogs::log(std::string text) {
 }
 
 void SiteLogs::log_event(const Event& event) {
-    const StepIdentity& where = event.explanation ? event.explanation->where : step_.where;
+    const StepIdentity& where = event.incident ? event.incident->where : step_.where;
     if (!step_.settings.log_path.empty()) add(to_json_line(event, where, std::time(nullptr)), true);
 }
 

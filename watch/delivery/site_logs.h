@@ -1,7 +1,7 @@
 #pragma once
 
 #include "delivery/child.h"
-#include "report/event.h"
+#include "text/event.h"
 
 namespace oomwhy {
 

@@ -1,7 +1,7 @@
 #include "delivery/user_output.h"
 
 #include "delivery/slurmd_log.h"
-#include "diagnosis/retry.h"
+#include "policy/retry.h"
 
 #include <poll.h>
 #include <sys/stat.h>

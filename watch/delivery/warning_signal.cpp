@@ -2,7 +2,8 @@
 
 #include "base/escape.h"
 #include "base/text.h"
-#include "diagnosis/signal_receivers.h"
+#include "evidence/proc/processes.h"
+#include "policy/signal_receivers.h"
 
 #include <unistd.h>
 

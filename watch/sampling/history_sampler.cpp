@@ -1,5 +1,7 @@
 #include "sampling/history_sampler.h"
 
+#include "evidence/proc/processes.h"
+
 #include <algorithm>
 
 namespace oomwhy {

@@ -3,8 +3,8 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "calls/node_directory.h"
-#include "report/merge.h"
-#include "report/peak_tag.h"
+#include "model/tags.h"
+#include "policy/merge.h"
 
 #include <dirent.h>
 #include <sys/stat.h>
@@ -19,7 +19,7 @@ constexpr std::size_t longest_note = 2048;
 constexpr std::string_view notes_prefix = "notes-";
 
 std::optional<Record> merge_notes(std::optional<Record> standing, const Record& added) {
-    if (standing && standing->cause != Cause::job_limit && added.cause == Cause::job_limit) standing.reset();
+    if (standing && standing->cause() != Cause::job_limit && added.cause() == Cause::job_limit) standing.reset();
     return merge_records(standing, added);
 }
 
@@ -87,9 +87,9 @@ std::optional<Record> JobNotes::record() const {
 
 JobNotes::Outcome JobNotes::add_record(const Record& record) const {
     const auto standing = this->record();
-    const bool adds_nothing = standing && merge_notes(standing, record)->fields == standing->fields;
-    if (record.cause == Cause::stalled || adds_nothing) return std::nullopt;
-    return append("record", render_record(record, longest_note));
+    const bool adds_nothing = standing && are_alike(*merge_notes(standing, record), *standing);
+    if (record.cause() == Cause::stalled || adds_nothing) return std::nullopt;
+    return append("record", encode_record(record, longest_note));
 }
 
 std::optional<Peak> JobNotes::peak() const {

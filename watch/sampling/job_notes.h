@@ -1,7 +1,7 @@
 #pragma once
 
-#include "diagnosis/peak.h"
-#include "report/comment.h"
+#include "model/comment.h"
+#include "policy/peak.h"
 #include "step/step.h"
 
 namespace oomwhy {

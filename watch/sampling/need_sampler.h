@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "diagnosis/peak.h"
+#include "policy/peak.h"
 #include "sampling/watched_cgroups.h"
 
 namespace oomwhy {

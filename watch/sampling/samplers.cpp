@@ -1,5 +1,7 @@
 #include "sampling/samplers.h"
 
+#include "evidence/proc/processes.h"
+
 namespace oomwhy {
 namespace {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "diagnosis/idleness.h"
-#include "diagnosis/stall.h"
+#include "policy/idleness.h"
+#include "policy/stall.h"
 #include "sampling/history_sampler.h"
 #include "sampling/job_notes.h"
 #include "sampling/need_sampler.h"

@@ -1,7 +1,7 @@
 // The calls to slurmdbd.
 #include "base/format.h"
 #include "base/text.h"
-#include "report/comment.h"
+#include "model/comment.h"
 #include "slurm/caller.h"
 #include "slurm/releases.h"
 
@@ -68,24 +68,12 @@ private:
     OwnedList rows_;
 };
 
-namespace {
-
-// "1=2,2=100,4=1", where 2 is memory in MiB.
-std::optional<Bytes> memory_in(std::string_view tres) {
-    while (!tres.empty()) {
-        std::string_view item = take_until(tres, ',');
-        if (consume(item, "2=")) return parse_slurm_size(item);
-    }
-    return std::nullopt;
-}
-
-} // namespace
-
 Caller::Caller(std::string node_name, std::uint32_t job_id) : node_name_(std::move(node_name)), job_id_(job_id) {}
 
 Caller::~Caller() = default;
 
 Reading<std::vector<AccountedRun>> Caller::load_runs(const JobInfo& job) {
+    constexpr std::string_view memory_id = "2"; // In "1=2,2=100,4=1".
     JobRows query(job_id_, job);
     if (auto failure = query.load()) return *failure;
     std::vector<AccountedRun> runs;
@@ -94,7 +82,7 @@ Reading<std::vector<AccountedRun>> Caller::load_runs(const JobInfo& job) {
         const auto record = read_record(text_of(row->derived_es), job_id_, false);
         const auto steps = items_of<slurmdb_step_rec_t>(row->steps);
         runs.push_back(
-            {memory_in(text_of(row->tres_alloc_str)), record && !record->field("retry").empty(),
+            {parse_slurm_size(tres_value(text_of(row->tres_alloc_str), memory_id)), record && record->retry,
              std::any_of(steps.begin(), steps.end(), [](const auto* step) { return step->state == JOB_OOM; })});
     }
     return runs;

@@ -25,8 +25,7 @@ void add_request(JobInfo& info, const slurm_job_info_t& job) {
 JobInfo to_job_info(const slurm_job_info_t& job) {
     using State = JobInfo::State;
     using Kind = JobInfo::Kind;
-    JobInfo info = {
-        parse_tres_memory(text_of(job.tres_alloc_str)), job.num_nodes, {}, text_of(job.comment), job.restart_cnt};
+    JobInfo info = {tres_memory(text_of(job.tres_alloc_str)), job.num_nodes, {}, text_of(job.comment), job.restart_cnt};
     add_request(info, job);
     const std::uint32_t state = job.job_state & JOB_STATE_BASE;
     info.state = state == JOB_PENDING                             ? State::requeued

@@ -1,7 +1,7 @@
 // The calls to slurmctld about the site's limits.
 #include "base/format.h"
 #include "base/text.h"
-#include "diagnosis/site_limits.h"
+#include "policy/site_limits.h"
 #include "slurm/caller.h"
 #include "slurm/releases.h"
 

@@ -1,7 +1,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "commands/doctor/check_result.h"
-#include "report/comment.h"
+#include "model/comment.h"
 #include "slurm/subprocess.h"
 
 #include <chrono>
@@ -14,7 +14,7 @@ bool comment_reaches_accounting(std::uint32_t job) {
     for (int second = 0; second < 20; ++second) {
         const std::string comment = output_of(
             {"sacct", "--noheader", "--parsable2", "--allocations", "--format=Comment", format("--jobs={}", job)});
-        if (read_record(trim(comment), job, false)) return true;
+        if (const auto record = find_record(trim(comment), job, false); record && record->cause) return true;
         std::this_thread::sleep_for(std::chrono::seconds(1));
     }
     return false;

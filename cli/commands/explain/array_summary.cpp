@@ -1,8 +1,8 @@
 #include "commands/explain/array_summary.h"
 
 #include "base/format.h"
-#include "log/message_words.h"
-#include "report/hints.h"
+#include "logs/message_words.h"
+#include "text/hints.h"
 
 #include <algorithm>
 
@@ -14,7 +14,7 @@ std::string hint_of_task(const ExplainedJob& task, std::optional<Bytes> largest_
     const auto request = advised_after_kill(task);
     const auto recorded = task.job.last.advised_request();
     if (request && (!recorded || recorded->size != request->size)) return "try " + option_phrase(*request);
-    if (record && !record->fields.empty()) return hint_text(from_record(*record));
+    if (record && !record->is_tag_alone) return hint_text(*record->incident());
     const std::string code = task.code();
     LogContext context;
     context.allocation = task.job.last.memory_per_node();
@@ -82,7 +82,7 @@ OtherSubmission how_it_fared(const RelatedArray& array) {
     other.id = array.id;
     for (const ExplainedJob& task : array.tasks) {
         const Run& run = task.job.last;
-        if (const auto had = parse_tres_memory(run.alloc_tres)) other.had = std::max(other.had.value_or(Bytes()), *had);
+        if (const auto had = tres_memory(run.alloc_tres)) other.had = std::max(other.had.value_or(Bytes()), *had);
         Indices& group = !run.has_ended()                        ? other.unfinished
                          : run.was_hit() || !task.code().empty() ? other.troubled
                          : run.state == "COMPLETED"              ? other.completed

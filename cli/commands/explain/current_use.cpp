@@ -45,7 +45,7 @@ std::vector<MemoryUse> uses_of_job(const std::vector<RunningStep>& steps, const 
 RunLimits read_run_limits(const Job& job, const SlurmConfig& config) {
     RunLimits limits = {job.last.nodes, std::nullopt, read_node_shares(job)};
     if (const auto site = config.site(); site && site->constrain_ram) limits.site = *site;
-    if (const auto whole = parse_tres_memory(job.last.alloc_tres); whole > Bytes())
+    if (const auto whole = tres_memory(job.last.alloc_tres); whole > Bytes())
         limits.whole = limit_for(*whole, limits.site);
     if (limits.shares.least) limits.shares.least = limit_for(*limits.shares.least, limits.site);
     for (auto& [node, size] : limits.shares.by_node) size = limit_for(size, limits.site);

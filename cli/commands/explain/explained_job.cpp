@@ -9,7 +9,7 @@
 namespace oomwhy {
 
 std::string ExplainedJob::code() const {
-    if (job.last.record) return std::string(cause_codes.of(job.last.record->cause));
+    if (job.last.record) return std::string(name_of(job.last.record->cause().value()));
     for (const JobOutput& output : outputs) {
         if (!output.log || !output.log->has_kill() || was_hit_only_earlier()) continue;
         // Such a line can be about anything, as when a script prints the kernel's log.
@@ -17,7 +17,7 @@ std::string ExplainedJob::code() const {
         if (found != "oom-killed" || (job.last.has_ended() && job.last.state != "COMPLETED" && !job.last.was_hit()))
             return found;
     }
-    if (job.last.was_hit()) return std::string(cause_codes.of(Cause::undetermined));
+    if (job.last.was_hit()) return std::string(name_of(Cause::undetermined));
     if (job.last.state == "COMPLETED" || !job.last.has_ended()) return {};
     std::string weakest;
     for (const JobOutput& output : outputs) {
@@ -49,7 +49,7 @@ bool ExplainedJob::is_output_checked() const {
 
 std::string_view ExplainedJob::stuck_reason() const {
     if (has_started(job.last) || job.hit_run() == nullptr || !job.hit_run()->record) return {};
-    return job.hit_run()->record->field("stuck");
+    return job.hit_run()->record->stuck;
 }
 
 const LoggedReport* ExplainedJob::retry_refusal() const {

@@ -2,8 +2,9 @@
 
 #include "base/format.h"
 #include "commands/job_json.h"
-#include "log/render.h"
-#include "report/phrases.h"
+#include "logs/render.h"
+#include "text/phrases.h"
+#include "text/report.h"
 
 #include <algorithm>
 
@@ -41,7 +42,7 @@ std::vector<std::string> texts_of_outputs(std::vector<JobOutput> outputs, const 
 
 std::string allocation_phrase(const Run& run) {
     // ReqMem of an earlier run can have been overwritten with the next one's.
-    const auto memory = parse_tres_memory(run.alloc_tres);
+    const auto memory = tres_memory(run.alloc_tres);
     if (memory) return slurm_size(*memory);
     return run.state == "PENDING" ? printable(run.requested_memory) : "";
 }
@@ -52,8 +53,8 @@ std::string run_phrase(const Run& run, bool next_has_started) {
     if (!run.nodes.empty() && run.state != "PENDING") facts.push_back("on " + printable(run.nodes));
     std::string text = (facts.empty() ? "" : join(facts, " ") + ": ") + end_phrase(run);
     if (!run.record) return run.oom_steps.empty() ? text : text + ", with a step OUT_OF_MEMORY";
-    text += format(", after {}", cause_codes.of(run.record->cause));
-    const std::string_view next = run.record->field("retry");
+    text += format(", after {}", name_of(run.record->cause().value()));
+    const std::string next = run.record->retry ? slurm_size(*run.record->retry) : "";
     return next.empty() ? text
                         : format("{}; oomwhy {} with {}", text, next_has_started ? "ran it again" : "requeued it",
                                  printable(next));
@@ -88,12 +89,12 @@ void complete_from_record(LoggedReport& report, std::string_view recorded) {
 std::string merge_record(const Job& job, std::vector<JobOutput>& outputs) {
     const Run* run = job.hit_run();
     if (run == nullptr || !run->record) return {};
-    std::string recorded = report_from_record(*run->record, job.identity(*run));
+    std::string recorded = recorded_report_text(*run->record, job.identity(*run));
     for (JobOutput& output : outputs) {
         if (!output.log) continue;
         std::vector<LoggedReport>& reports = (*output.log).reports;
         const auto same = std::find_if(reports.rbegin(), reports.rend(), [run](const LoggedReport& report) {
-            return report.code == cause_codes.of(run->record->cause) && report.lines.size() > 1;
+            return report.code == name_of(run->record->cause().value()) && report.lines.size() > 1;
         });
         if (same == reports.rend()) continue;
         complete_from_record(*same, recorded);
@@ -209,9 +210,7 @@ void add_without_record(const ExplainedJob& explained, bool has_findings, const 
 
 JsonObject run_json(const Run& run) {
     JsonObject json;
-    json.add("state", run.state)
-        .add("exit_code", run.exit_code)
-        .add("allocated_bytes", parse_tres_memory(run.alloc_tres));
+    json.add("state", run.state).add("exit_code", run.exit_code).add("allocated_bytes", tres_memory(run.alloc_tres));
     json.add("max_rss_bytes", run.max_rss).add("start", run.start).add("end", run.end);
     return add_outcome(json, run);
 }

@@ -12,7 +12,7 @@ namespace {
 
 bool awaits_retry(const Job& job) {
     return !has_started(job.last) && !job.earlier.empty() && job.earlier.back().record &&
-           !job.earlier.back().record->field("retry").empty();
+           job.earlier.back().record->retry;
 }
 
 // Accounting has the killed run's record as it was at the requeue, and `stuck` is added after that.
@@ -21,8 +21,9 @@ void add_stuck_reasons(std::vector<ExplainedJob>& jobs, const std::string& id) {
     std::map<std::uint32_t, std::string> comments = present_comments(id);
     for (ExplainedJob& one : jobs) {
         const auto record = read_record(comments[one.job.raw_id], one.job.raw_id, false);
-        if (!awaits_retry(one.job) || !record || record->field("stuck").empty()) continue;
-        set_field(*one.job.earlier.back().record, "stuck", std::string(record->field("stuck")));
+        if (!awaits_retry(one.job) || !record || record->stuck.empty()) continue;
+        one.job.earlier.back().record->stuck = record->stuck;
+        one.job.earlier.back().keys.emplace_back("stuck", record->stuck);
     }
 }
 

@@ -25,18 +25,6 @@ Indices indices_of(const Job& job) {
     return indices;
 }
 
-std::string index_ranges(const Indices& indices) {
-    std::vector<std::string> ranges;
-    for (auto next = indices.begin(); next != indices.end();) {
-        const std::uint32_t first = *next;
-        std::uint32_t last = first;
-        while (++next != indices.end() && *next == last + 1) ++last;
-        ranges.push_back(last == first ? format("{}", first)
-                                       : format("{}{}{}", first, last == first + 1 ? ',' : '-', last));
-    }
-    return join(ranges, ",");
-}
-
 std::string count_phrase(std::uint64_t tasks) {
     return format("{} {}", tasks, tasks == 1 ? "task" : "tasks");
 }

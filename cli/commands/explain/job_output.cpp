@@ -2,7 +2,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
-#include "log/scan.h"
+#include "logs/scan.h"
 
 #include <glob.h>
 #include <sys/stat.h>

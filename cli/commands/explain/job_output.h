@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/reading.h"
-#include "log/findings.h"
+#include "logs/findings.h"
 #include "slurm/output_path.h"
 
 #include <map>

@@ -2,8 +2,8 @@
 
 #include "base/format.h"
 #include "command.h"
-#include "report/phrases.h"
-#include "report/request_tag.h"
+#include "model/tags.h"
+#include "text/phrases.h"
 
 #include <algorithm>
 
@@ -22,7 +22,7 @@ std::optional<Bytes> size_in_terms_of(std::string_view option, const Run& run) {
     if (option == "mem") return run.memory_per_node();
     // By the request, since a job can be allocated threads of a core for which it gets no memory.
     const bool is_per_cpu = option == "mem-per-cpu";
-    const auto memory = parse_tres_memory(is_per_cpu ? run.requested_tres : run.alloc_tres);
+    const auto memory = tres_memory(is_per_cpu ? run.requested_tres : run.alloc_tres);
     const auto count = is_per_cpu ? run.requested("cpu") : run.allocated("gres/gpu");
     return memory && count ? std::optional(*memory / *count) : std::nullopt;
 }
@@ -39,7 +39,7 @@ std::optional<MemoryOption> tagged_request(const ExplainedJob& explained) {
     for (const JobOutput& output : explained.outputs) {
         if (!output.log) continue;
         for (const LoggedReport& report : output.log->reports) {
-            for (const std::string& line : report.lines) consider(parse_request_tag(line));
+            for (const std::string& line : report.lines) consider(read_request_tag(line));
         }
     }
     return largest;
@@ -66,9 +66,10 @@ std::optional<Cure> cure_of(const ExplainedJob& explained, const SbatchOptions& 
     const bool came_through = has_item("stalled,near-limit", code) && run.state == "COMPLETED";
     if (!run.has_ended() || came_through || code.empty()) return std::nullopt;
     if (auto request = advised_after_kill(explained)) return Cure{request};
-    const bool was_unlucky = run.record && (run.record->field("hint") == "resubmit" || code == "parent-limit");
+    const bool was_unlucky =
+        run.record && (run.record->incident()->advice.hint == Hint::resubmit || code == "parent-limit");
     if (was_unlucky) return Cure();
-    const bool has_only_tag = run.record && run.record->fields.empty() && code == "job-limit";
+    const bool has_only_tag = run.record && run.record->is_tag_alone && code == "job-limit";
     if (!has_only_tag && code != "undetermined" && code != "over-memory-kill") return std::nullopt;
     const auto doubled = doubled_request(run, options);
     return doubled ? std::optional(Cure{doubled, true}) : std::nullopt;
@@ -137,7 +138,7 @@ std::string option_phrase(const MemoryOption& option) {
 
 std::optional<MemoryOption> advised_after_kill(const ExplainedJob& explained) {
     const Run& run = explained.job.last;
-    if (!cause_codes.find(explained.code())) return std::nullopt;
+    if (!cause_of(codes.find(explained.code()))) return std::nullopt;
     const auto recorded = run.advised_request();
     const auto tagged = tagged_request(explained);
     return tagged && (!recorded || (tagged->name == recorded->name && tagged->size > recorded->size)) ? tagged

@@ -18,8 +18,8 @@ constexpr Names<TaskPeak::By, 4> task_peak_names = {{"kernel", "samples", "limit
 std::optional<TaskPeak> task_peak(const Run& run) {
     if (run.peak) return TaskPeak{run.peak->size, run.peak->is_sampled ? TaskPeak::By::samples : TaskPeak::By::kernel};
     const bool reached_own_limit =
-        run.record && (run.record->cause == Cause::job_limit || run.record->cause == Cause::step_limit);
-    if (const auto limit = reached_own_limit ? parse_slurm_size(run.record->field("limit")) : std::nullopt) {
+        run.record && (run.record->cause() == Cause::job_limit || run.record->cause() == Cause::step_limit);
+    if (const auto limit = reached_own_limit ? run.record->incident()->kill()->limit.size : std::nullopt) {
         return TaskPeak{*limit, TaskPeak::By::limit};
     }
     return run.max_rss > Bytes() ? std::optional(TaskPeak{*run.max_rss, TaskPeak::By::max_rss}) : std::nullopt;
@@ -35,7 +35,7 @@ std::string task_peak_phrase(const std::optional<TaskPeak>& peak) {
 
 // In all, on however many nodes.
 std::optional<Bytes> task_request(const Run& run) {
-    return parse_tres_memory(run.alloc_tres.empty() ? run.requested_tres : run.alloc_tres);
+    return tres_memory(run.alloc_tres.empty() ? run.requested_tres : run.alloc_tres);
 }
 
 } // namespace

@@ -61,7 +61,7 @@ std::uint64_t for_each_listed_job(const JobQuery& query, const std::function<voi
     std::uint64_t unread = 0;
     for_each_job(query, [&](const Job& job) {
         const Run* hit = job.hit_run();
-        if (hit != nullptr && hit->record) return visit({job, *hit, cause_codes.of(hit->record->cause)});
+        if (hit != nullptr && hit->record) return visit({job, *hit, name_of(hit->record->cause().value())});
         const Run& run = hit != nullptr ? *hit : job.last;
         std::string code;
         // Programs catch these errors and go on, so the output of a job that completed proves nothing.

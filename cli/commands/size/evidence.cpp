@@ -33,7 +33,7 @@ class RunShape {
 public:
     RunShape(const Run& run, const JobContext& context)
         : run_(run), context_(context), nodes_(run.allocated("node").value_or(1)),
-          memory_(parse_tres_memory(run.alloc_tres).value_or(Bytes())) {}
+          memory_(tres_memory(run.alloc_tres).value_or(Bytes())) {}
 
     // Of the whole run. Fewer than its CPUs with --threads-per-core=1, or where Slurm added CPUs for the memory.
     std::optional<std::uint64_t> shares_by_accounting(std::string_view option) const {
@@ -41,7 +41,7 @@ public:
         const auto cpus = run_.allocated("cpu");
         const auto stored = option_in_req_mem(run_.requested_memory);
         if (stored && stored->name == option) return fewer(cpus, times_in_memory(stored->size));
-        const auto requested = parse_tres_memory(run_.requested_tres);
+        const auto requested = tres_memory(run_.requested_tres);
         const auto requested_cpus = run_.requested("cpu");
         return requested && requested_cpus ? fewer(cpus, times_in_memory(*requested / *requested_cpus)) : cpus;
     }
@@ -118,11 +118,6 @@ private:
     Bytes memory_; // Of all its nodes.
 };
 
-// Slurm's options take nothing smaller.
-Bytes up_to_mib(Bytes size) {
-    return Bytes::mib((size + (Bytes::mib(1) - Bytes(1))).count() / Bytes::mib(1).count());
-}
-
 struct Shown {
     EvidenceKind kind;
     Bytes size;
@@ -131,10 +126,12 @@ struct Shown {
 
 // Whether the record says that a larger request is not the cure, or cannot be had.
 bool advises_no_more(const Record& record) {
-    if (record.fields.empty() || record.cause == Cause::undetermined) return false;
+    if (record.is_tag_alone || record.cause() == Cause::undetermined) return false;
+    const Advice& advice = record.incident()->advice;
     // That ceiling is none, since Slurm adds CPUs. A record in a full comment loses its last fields.
-    const bool lost_advice = record.field("hint").empty() || !record.field("try").empty();
-    return record.field("ceiling_by") != "MaxMemPerCPU" && !(record.cause == Cause::job_limit && lost_advice);
+    const bool lost_advice = advice.hint == Hint::none || advice.next_size;
+    return advice.ceiling.value_or(Ceiling{}).source != RequestLimit::Source::max_mem_per_cpu &&
+           !(record.cause() == Cause::job_limit && lost_advice);
 }
 
 std::optional<Shown> shown_by_kill(const Run& run, const RunShape& shape, std::string_view option) {
@@ -152,7 +149,7 @@ std::optional<Shown> shown_by_kill(const Run& run, const RunShape& shape, std::s
     }
     return Shown{EvidenceKind::killed, *had,
                  format("had {}, and its report advises no larger request for the job: see `oomwhy JOBID` [{}]",
-                        slurm_size(*had), cause_codes.of(run.record->cause))};
+                        slurm_size(*had), name_of(run.record->cause().value()))};
 }
 
 std::optional<Shown> shown_by_use(const Run& run, const RunShape& shape, const JobContext& context,

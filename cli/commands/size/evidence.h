@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands/size/measurement.h"
-#include "diagnosis/sizing.h"
+#include "policy/sizing.h"
 #include "slurm/job.h"
 
 namespace oomwhy {

@@ -4,7 +4,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "commands/size/node_use.h"
-#include "report/peak_tag.h"
+#include "model/tags.h"
 #include "slurm/output_path.h"
 
 #include <sys/stat.h>

@@ -21,7 +21,7 @@ std::optional<RunUse> use_of(const Run& run, const Measurement& measurement) {
     if (run.was_hit()) {
         // Any other limit can be reached with much of the job's memory unused.
         const bool was_full = run.record && fault_of(run) == Fault::request &&
-                              (run.record->cause == Cause::job_limit || run.record->field("within_alloc") == "no");
+                              (run.record->cause() == Cause::job_limit || run.record->cause() == Cause::node_memory);
         if (was_full) use.basis = UseBasis::peak;
     } else if (run.peak) {
         use.basis = UseBasis::peak;

@@ -1,7 +1,7 @@
 #include "commands/watch/view.h"
 
 #include "base/format.h"
-#include "report/memory_use.h"
+#include "text/memory_use.h"
 
 #include <algorithm>
 

@@ -38,7 +38,7 @@ std::string WatchedRun::objection_to_step(std::vector<RunningStep> steps) const 
     if (choice_ == StepChoice::never) return "--step is never";
     if (!is_callers(job_)) return "it is another user's";
     if (contains(job_.id, "+")) return "it is heterogeneous";
-    if (!release || !release->at_least(22, 5)) return "before Slurm 22.05, that would hold up the job's own steps";
+    if (!release || !release->lets_steps_overlap()) return "before Slurm 22.05, that would hold up the job's own steps";
     if (!job_.last.allocated("node")) return "accounting does not have its nodes yet";
     if (choice_ == StepChoice::always) return {};
     if (!max_rss_counts_everything(config_) || limits_.has_unmeasured_nodes || !limits_.shares.least || steps.empty()) {

@@ -1,51 +1,9 @@
 // The kernel's report of an OOM kill, read from /dev/kmsg's records in bounded memory.
 #pragma once
 
-#include "cgroup/files.h"
-
-#include <sys/types.h>
-
-#include <vector>
+#include "model/evidence.h"
 
 namespace oomwhy {
-
-struct ProcessGroup {
-    std::string name;
-    std::uint64_t count = 0;
-    Bytes total;
-    Bytes largest;
-    Bytes second_largest = {};
-    Bytes address_space = {}; // Of all of them.
-};
-
-// The cgroup whose limit was reached, just before the kill.
-struct KernelSnapshot {
-    Bytes usage;
-    Bytes limit;
-    std::optional<Bytes> swap;
-    std::optional<MemoryStat> stat;
-    std::vector<ProcessGroup> groups; // By name, largest first.
-    std::optional<Bytes> v1_kernel = {};
-    // Whether it was a process's first thread that asked for the page. Managed runtimes allocate in others.
-    bool main_thread_allocated = false;
-};
-
-// What ran out. `node_or_numa` and `unknown` are all that a kill with no summary line tells.
-enum class Shortage { cgroup, node, numa, node_or_numa, unknown };
-
-struct KernelKill {
-    pid_t pid = 0;
-    std::string name;
-    std::optional<Bytes> held; // Without mapped files, which the kernel could have taken back.
-    std::optional<Bytes> address_space, mapped_files;
-    std::optional<Bytes> shared; // The part of `held` that is shared memory.
-    Shortage shortage = Shortage::unknown;
-    std::string victim_cgroup; // This and the next are empty if the summary line was missing.
-    std::string limit_cgroup;
-    std::optional<KernelSnapshot> snapshot;
-    std::string group_cgroup; // Set if it died because another did (memory.oom.group).
-    bool repeat = false;      // A group's first victim, logged and counted once more.
-};
 
 class KernelLogParser {
 public:

@@ -1,18 +1,10 @@
 // The node as a whole, in totals that tell nothing of any one user.
 #pragma once
 
-#include "base/bytes.h"
 #include "base/file.h"
-
-#include <sys/types.h>
-
-#include <tuple>
+#include "model/evidence.h"
 
 namespace oomwhy {
-
-struct NodeMemory {
-    Bytes total, processes, shared, kernel;
-};
 
 // /proc/meminfo: "MemTotal:        2014484 kB\n..."
 std::optional<NodeMemory> parse_meminfo(std::string_view text);
@@ -22,13 +14,6 @@ struct NodeSize {
     Reading<Bytes> ram, swap;
 };
 NodeSize read_node_size();
-
-struct FullTmpfs {
-    std::string directory;
-    Bytes size;
-
-    auto fields() { return std::tie(directory, size); }
-};
 
 // A tmpfs with no space left, to whose top directory the user may write. `root` is where the mounts begin.
 std::optional<FullTmpfs> find_full_tmpfs(std::string_view mountinfo, const Descriptor& root, uid_t user);

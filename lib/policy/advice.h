@@ -1,0 +1,19 @@
+// What follows from a finding once the allocation is known.
+#pragma once
+
+#include "policy/audit.h"
+#include "policy/ceiling.h"
+#include "policy/next_size.h"
+#include "policy/own_buffer.h"
+
+namespace oomwhy {
+
+struct StepLimits {
+    Reading<Bytes> job, step;
+};
+
+// `memory` was read after the finding. `age` is how long the job had run by then.
+Advice advise(const Finding& finding, const StepMemory& memory, const StepLimits& at_start,
+              const Allocation& allocation, std::chrono::seconds age = {});
+
+} // namespace oomwhy

@@ -1,0 +1,18 @@
+// From an estimate to an option and a size that Slurm will grant.
+#pragma once
+
+#include "policy/advice.h"
+
+namespace oomwhy {
+
+// These two set the option, the next size and what bounds it. `given` is the part of `allocated` that could be used,
+// and they return what that becomes with the next size.
+std::optional<Bytes> set_job_request(Advice& advice, const Estimate& estimate, Bytes given, Bytes allocated,
+                                     const Allocation& allocation);
+std::optional<Bytes> set_step_request(Advice& advice, const Estimate& estimate, Bytes given, Bytes allocated,
+                                      const Allocation& allocation);
+
+// MaxMemPerCPU, if a --mem of `per_node` is above it on the job's CPUs. Slurm accepts such a request, and adds CPUs.
+std::optional<Bytes> exceeded_max_per_cpu(Bytes per_node, const Allocation& allocation);
+
+} // namespace oomwhy

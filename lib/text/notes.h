@@ -1,0 +1,31 @@
+// Messages of one line. Those that are not about a kill in this run avoid the words on which workflow tools retry.
+#pragma once
+
+#include "policy/advice.h"
+#include "policy/peak.h"
+
+namespace oomwhy {
+
+std::string further_kill_note(const Kill& kill, const StepIdentity& where);
+// `exact` is false if some kills could not be counted.
+std::string total_note(const StepIdentity& where, std::uint64_t processes, bool exact);
+std::string incomplete_note(const StepIdentity& where, std::optional<std::uint32_t> task);
+// For when the controller tells of a ceiling after the report has gone out.
+std::string corrected_hint_note(const Incident& incident);
+
+// For a kill that had no report of its own, and calls for more than those that had.
+std::string cure_for_all_note(const Incident& incident);
+std::string idle_note(const StepIdentity& where, std::chrono::milliseconds idle_time, bool will_be_retried);
+// `is_sure` is false where the step's other tasks are on other nodes, and may have ended too.
+std::string lost_task_note(const StepIdentity& where, std::uint32_t task, bool is_sure, bool will_be_retried);
+
+// `receivers` names those that got the signal, if there is one.
+std::string near_limit_note(const StepIdentity& where, const NearLimit& level, int signal,
+                            const Reading<std::vector<std::string>>& receivers);
+std::string usage_note(const StepIdentity& where, const StepUsage& usage, std::optional<MemoryRequest> next_request);
+
+// For slurmd's log. Nothing if the limit is in order.
+std::optional<std::string> audit_note(const StepIdentity& where, bool of_step, const Audit& audit);
+std::string swap_note(const StepIdentity& where, const SwapAudit& swap);
+
+} // namespace oomwhy
