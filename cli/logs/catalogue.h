@@ -1,32 +1,11 @@
 // What programs print when they fail for lack of memory, and what cures each failure.
 #pragma once
 
-#include "base/names.h"
+#include "model/code.h"
 
 #include <vector>
 
 namespace oomwhy {
-
-enum class MessageCode {
-    undetermined, // Slurm's own line about a kill.
-    over_memory_kill,
-    step_too_big,
-    java_heap,
-    runtime_heap,
-    gpu_memory,
-    tmpfs_full,
-    low_memlock,
-    thread_limit,
-    alloc_failed,
-    app_limit,
-    oom_killed,
-    sigkill,
-};
-
-// Scripts depend on these.
-constexpr Names<MessageCode, 13> message_codes = {
-    {"undetermined", "over-memory-kill", "step-too-big", "java-heap", "runtime-heap", "gpu-memory", "tmpfs-full",
-     "low-memlock", "thread-limit", "alloc-failed", "app-limit", "oom-killed", "sigkill"}};
 
 enum class Meaning {
     certain,
@@ -37,7 +16,7 @@ enum class Meaning {
 };
 
 struct MessageKind {
-    MessageCode code;
+    Code code;
     std::string_view what; // The headline.
     std::string_view cure;
     std::string_view setting = {}; // The program's own, which the cure changes.

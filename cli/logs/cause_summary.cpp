@@ -10,13 +10,14 @@ namespace oomwhy {
 bool CauseSummary::add(const LogFindings& log) {
     constexpr std::size_t most_named = 3;
     if (log.empty()) return false;
-    std::string kinds = log.main_code();
+    const auto code = log.main_code();
+    std::string kinds(code ? codes.of(*code) : "");
     if (!kinds.empty()) {
         Group& group = groups_.try_emplace(kinds, Group{kinds}).first->second;
         if (++group.count <= most_named) group.first_files.push_back(in_quotes(log.file, 4096));
     }
     for (const LoggedFailure& failure : log.failures) {
-        if (failure.kind.code == MessageCode::sigkill) continue;
+        if (failure.kind.code == Code::sigkill) continue;
         kinds += format("\n{}\n{}", words_for(failure, {}).headline, failure.kind.cure);
     }
     return seen_.insert(kinds).second;

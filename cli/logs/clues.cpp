@@ -20,9 +20,9 @@ const Regex& expression_of(std::size_t row) {
 // A setting, a runtime's heap or a kill leaves no doubt. GPU libraries word a failure of either memory alike.
 bool may_correct(const Clue& clue, const MessageKind& kind) {
     if (!kind.setting.empty()) return false;
-    if (kind.code == MessageCode::gpu_memory) return clue.kind.code == MessageCode::alloc_failed;
-    if (kind.code == MessageCode::alloc_failed) return clue.kind.code != MessageCode::alloc_failed;
-    return kind.code == MessageCode::app_limit && clue.kind.code != MessageCode::alloc_failed;
+    if (kind.code == Code::gpu_memory) return clue.kind.code == Code::alloc_failed;
+    if (kind.code == Code::alloc_failed) return clue.kind.code != Code::alloc_failed;
+    return kind.code == Code::app_limit && clue.kind.code != Code::alloc_failed;
 }
 
 // A runtime's own message, or the system's, means the same in every program.

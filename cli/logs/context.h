@@ -11,6 +11,7 @@ struct LogContext {
     bool kill_is_explained = false;  // By the caller. Slurm's line about it is then left out, and text is only quoted.
     bool state_explains_sigkill = false;    // As TIMEOUT or CANCELLED does. Signs of SIGKILL are then left out.
     std::optional<Bytes> largest_node = {}; // The most memory of any node that the job could use.
+    std::optional<Bytes> most_used = {};    // On one node. An upper bound.
 };
 
 } // namespace oomwhy

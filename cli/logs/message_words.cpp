@@ -75,15 +75,15 @@ MessageWords words_for(const LoggedFailure& failure, const LogContext& context) 
         words.hint = kind.cure_with_figure;
         words.hint.replace(words.hint.find("{}"), 2, std::to_string(*failure.figure));
     }
-    if (kind.code == MessageCode::oom_killed || kind.code == MessageCode::sigkill) {
+    if (kind.code == Code::oom_killed || kind.code == Code::sigkill) {
         describe_kill(failure, words);
         return words;
     }
     words.size = beside_allocation(failure.size, context.allocation);
     if (failure.size && describe_absurd_size(*failure.size, words)) return words;
-    if (kind.code == MessageCode::gpu_memory) describe_gpu(failure, words);
-    if (kind.code == MessageCode::alloc_failed) describe_refusal(failure, context, words);
-    if (kind.code == MessageCode::app_limit && !kind.setting.empty()) {
+    if (kind.code == Code::gpu_memory) describe_gpu(failure, words);
+    if (kind.code == Code::alloc_failed) describe_refusal(failure, context, words);
+    if (kind.code == Code::app_limit && !kind.setting.empty()) {
         words.headline = format("{} stopped at its own memory setting, {}", failure.runtime, kind.setting);
         words.why =
             "where that is set, a larger --mem alone does not change it; the job's --mem must hold the new value";

@@ -39,6 +39,8 @@ LoggedFailure failure_of(const Wording& wording, const PatternMatch& match, std:
     LoggedFailure failure = {wording.kind, wording.runtime, 0, excerpt(line, match.before.size()), match.size, 1};
     failure.capacity = match.capacity;
     failure.victim = match.victim;
+    static const Regex job(R"((?-i)(StepId=|srun: Job )(?<id>[\d_+]+))");
+    if (job.is_in(line)) failure.job = JobId::parse(job.group("id"));
     std::string_view fraction = match.figure;
     failure.figure = parse_integer(take_until(fraction, '.'));
     if (failure.figure && fraction.find_first_not_of('0') != npos) ++*failure.figure;
@@ -62,7 +64,7 @@ std::optional<Recognized> recognize_form(const LineForm& form, const std::vector
     bool is_mentioned = false;
     for (const std::size_t row : rows) {
         const Wording& wording = catalogue()[row];
-        if (is_mentioned && wording.kind.code != MessageCode::sigkill) continue;
+        if (is_mentioned && wording.kind.code != Code::sigkill) continue;
         const auto match = pattern_of(row).match(form.text);
         if (!match || !contains(above, wording.preceded_by)) continue;
         if (wording.kind.meaning == Meaning::harmless || !belongs_to(form, *match)) return std::nullopt;

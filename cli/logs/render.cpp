@@ -19,47 +19,17 @@ std::string printable_line(std::string_view text) {
     return safe;
 }
 
-std::string place(const LogFindings& findings, std::uint64_t line_number) {
-    return format("{}:{}", printable_line(findings.file), line_number);
-}
-
-std::string report_text(const LogFindings& findings, const LoggedReport& report) {
-    std::vector<std::string> lines;
-    lines.reserve(report.lines.size() + 1);
-    for (const std::string& line : report.lines) lines.push_back(printable_line(line));
-    if (!report.code.empty()) lines.push_back("oomwhy:   from:    " + place(findings, report.line_number));
-    return join(lines, "\n");
-}
-
-std::string failure_text(const LogFindings& findings, const LoggedFailure& failure, const LogContext& context) {
-    const MessageWords words = words_for(failure, context);
-    const bool is_outranked = findings.has_kill() || context.kill_is_explained;
-    const bool is_brief = failure.is_kill() ? failure.kind.code == MessageCode::oom_killed && context.kill_is_explained
-                                            : is_outranked || context.succeeded;
-    const char* lead = !is_brief           ? ""
-                       : context.succeeded ? "the job succeeded, so it may have handled this: "
-                                           : "also in the log: ";
-    std::string text = format("oomwhy: {}{} [{}]", lead, words.headline, message_codes.of(failure.kind.code));
-    const auto add = [&](const char* label, std::string_view value) {
-        if (!value.empty()) text += format("\noomwhy:   {:<9}{}", label, value);
-    };
-    add("line:", format("{}: {}", place(findings, failure.line_number), printable_line(failure.line)));
-    if (failure.count > 1) add("repeats:", format("{} lines like it in all", failure.count));
-    if (is_brief) return text;
-    add("killed:", words.killed);
-    add("size:", words.size);
-    add("why:", words.why);
-    add("hint:", words.hint);
-    return text;
-}
-
 template <typename Text> std::optional<Text> unless_empty(const Text& text) {
     return text.empty() ? std::nullopt : std::optional(text);
 }
 
+std::optional<std::string_view> code_name(std::optional<Code> code) {
+    return code ? std::optional(codes.of(*code)) : std::nullopt;
+}
+
 // A sign of SIGKILL is worth showing only where nothing else explains the job's end.
 bool shows_sigkill(const LogFindings& findings, const LogContext& context) {
-    return findings.main_code() == "sigkill" && !context.kill_is_explained && !context.state_explains_sigkill;
+    return findings.main_code() == Code::sigkill && !context.kill_is_explained && !context.state_explains_sigkill;
 }
 
 struct Rendered {
@@ -68,8 +38,9 @@ struct Rendered {
 };
 
 Rendered render(const LogFindings& findings, const LoggedReport& report) {
-    Rendered rendered = {report_text(findings, report), {}};
-    rendered.json.add("code", unless_empty(report.code))
+    Rendered rendered = {quoted_report(findings, report), {}};
+    if (report.code) rendered.text += "\noomwhy:   from:    " + log_place(findings, report.line_number);
+    rendered.json.add("code", code_name(report.code))
         .add("source", "plugin")
         .add("kill", report.is_kill())
         .add("line_number", report.line_number)
@@ -79,15 +50,15 @@ Rendered render(const LogFindings& findings, const LoggedReport& report) {
 }
 
 Rendered render(const LogFindings& findings, const LoggedFailure& failure, const LogContext& context) {
-    Rendered rendered = {failure_text(findings, failure, context), {}};
-    rendered.json.add("code", message_codes.of(failure.kind.code))
+    Rendered rendered = {message_text(failure_message(findings, failure, context)), {}};
+    rendered.json.add("code", codes.of(failure.kind.code))
         .add("source", "text")
         .add("kill", failure.is_kill())
         .add("line_number", failure.line_number)
         .add("line", failure.line)
         .add("runtime", failure.runtime)
         .add("count", failure.count)
-        .add("certain", failure.kind.meaning == Meaning::certain && failure.kind.code != MessageCode::sigkill)
+        .add("certain", failure.kind.meaning == Meaning::certain && failure.kind.code != Code::sigkill)
         .add("setting", unless_empty(failure.kind.setting))
         .add("victim", unless_empty(failure.victim))
         .add("victim_bytes", failure.is_kill() ? failure.size : std::nullopt)
@@ -105,13 +76,39 @@ std::vector<Rendered> render_all(const LogFindings& findings, const LogContext& 
     }
     for (const LoggedReport& report : findings.reports) all.push_back(render(findings, report));
     for (const LoggedFailure& failure : findings.failures) {
-        if (failure.kind.code == MessageCode::sigkill && !shows_sigkill(findings, context)) continue;
+        if (failure.kind.code == Code::sigkill && !shows_sigkill(findings, context)) continue;
         all.push_back(render(findings, failure, context));
     }
     return all;
 }
 
 } // namespace
+
+std::string log_place(const LogFindings& findings, std::uint64_t line_number) {
+    return format("{}:{}", printable_line(findings.file), line_number);
+}
+
+std::string quoted_report(const LogFindings& /*findings*/, const LoggedReport& report) {
+    std::vector<std::string> lines;
+    lines.reserve(report.lines.size());
+    for (const std::string& line : report.lines) lines.push_back(printable_line(line));
+    return join(lines, "\n");
+}
+
+Message failure_message(const LogFindings& findings, const LoggedFailure& failure, const LogContext& context) {
+    const MessageWords words = words_for(failure, context);
+    const bool is_outranked = findings.has_kill() || context.kill_is_explained;
+    const bool is_brief = failure.is_kill() ? failure.kind.code == Code::oom_killed && context.kill_is_explained
+                                            : is_outranked || context.succeeded;
+    const char* lead = !is_brief           ? ""
+                       : context.succeeded ? "the job succeeded, so it may have handled this: "
+                                           : "also in the log: ";
+    Message message = {lead + words.headline, failure.kind.code};
+    message.add("line", format("{}: {}", log_place(findings, failure.line_number), printable_line(failure.line)));
+    if (failure.count > 1) message.add("repeats", format("{} lines like it in all", failure.count));
+    if (is_brief) return message;
+    return message.add("killed", words.killed).add("size", words.size).add("why", words.why).add("hint", words.hint);
+}
 
 std::string log_text(const LogFindings& findings, const LogContext& context) {
     std::vector<std::string> parts;
@@ -126,12 +123,12 @@ std::string log_text(const LogFindings& findings, const LogContext& context) {
 JsonObject log_json(const LogFindings& findings, const LogContext& context) {
     std::vector<JsonObject> objects;
     for (Rendered& rendered : render_all(findings, context)) objects.push_back(std::move(rendered.json));
-    std::string code = findings.main_code();
-    if (code == "sigkill" && !shows_sigkill(findings, context)) code.clear();
+    auto code = findings.main_code();
+    if (code == Code::sigkill && !shows_sigkill(findings, context)) code.reset();
     return JsonObject()
         .add("file", findings.file)
         .add("lines", findings.line_count)
-        .add("code", unless_empty(code))
+        .add("code", code_name(code))
         .add("findings", objects)
         .add("reports_left_out", findings.reports_left_out);
 }

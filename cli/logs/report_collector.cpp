@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "logs/mention.h"
-#include "model/code.h"
+#include "model/tags.h"
 
 namespace oomwhy {
 namespace {
@@ -12,20 +12,16 @@ constexpr std::size_t most_lines = 24;
 constexpr std::size_t longest_line = 400;
 // Other programs' lines can fall inside a report.
 constexpr std::uint64_t most_lines_between = 20;
-constexpr std::string_view note_codes =
-    "low-ulimit,tmpfs-full,retried,not-retried,limit-mismatch,near-limit,may-be-hung,stuck";
 
-// "oomwhy: out of memory on n1: job 3 reached its 100 MiB memory limit [job-limit]"
-std::string_view last_tag_of(std::string_view line) {
-    const std::size_t bracket = line.rfind(" [");
-    if (bracket == std::string_view::npos || !ends_with(line, "]")) return {};
-    return line.substr(bracket + 2, line.size() - bracket - 3);
+// The other codes are the command's, whose output may have been saved in a log.
+bool is_plugins_code(Code code) {
+    return cause_of(code) || code == Code::low_ulimit || code == Code::tmpfs_full || code >= Code::retried;
 }
 
-// "oomwhy: in all, 3 processes of step 3.0 on n1 were killed for lack of memory"
-bool is_note_of_kill(std::string_view line) {
-    return contains(line, "killed for lack of memory") || contains(line, "after a kill for lack of memory") ||
-           contains(line, "one of its processes was killed");
+void add_line(LoggedReport& report, std::string_view line) {
+    if (report.lines.size() < most_lines) report.lines.emplace_back(line.substr(0, longest_line));
+    const auto request = read_request_tag(line);
+    if (request && (!report.request || request->size > report.request->size)) report.request = request;
 }
 
 } // namespace
@@ -34,35 +30,44 @@ bool ReportCollector::add(std::string_view line, std::uint64_t line_number) {
     const std::size_t start = line.find(keyword);
     if (start == npos || is_mention({line.substr(0, start), {}, {}, true, true})) return false;
     line = trim(line.substr(start));
-    const std::string_view code = last_tag_of(line);
+    const auto code = read_code_tag(line);
     if (starts_with(line, "oomwhy:  ")) {
-        if (!open_ || line_number - last_line_number_ > most_lines_between) return false;
-        std::vector<std::string>& lines = reports_[*open_].lines;
-        if (lines.size() < most_lines) lines.emplace_back(line.substr(0, longest_line));
-    } else if (cause_of(codes.find(code)).value_or(Cause::near_limit) != Cause::near_limit) {
+        if (!open_ || line_number - last_line_number_ > most_lines_between) return true;
+        add_line(reports_[*open_], line);
+    } else if (code ? is_plugins_code(*code) : has_kill_ && !read_peak_tag(line)) {
         begin_report(code, line, line_number);
-        open_ = reports_.size() - 1;
-    } else if (has_item(note_codes, code) || is_note_of_kill(line)) {
-        begin_report(has_item(note_codes, code) ? code : "", line, line_number);
     } else {
         open_.reset();
-        return false;
     }
     last_line_number_ = line_number;
     return true;
 }
 
+void ReportCollector::begin_report(std::optional<Code> code, std::string_view line, std::uint64_t line_number) {
+    const bool is_note = cause_of(code).value_or(Cause::near_limit) == Cause::near_limit;
+    LoggedReport report = {code, line_number, {}};
+    if (const auto named = read_named_job(line)) {
+        report.job = named->id;
+    } else if (is_note && !reports_.empty()) {
+        report.job = reports_.back().job;
+    }
+    add_line(report, line);
+    has_kill_ = has_kill_ || report.is_kill();
+    make_room_for(code);
+    if (!is_note) open_ = reports_.size();
+    reports_.push_back(std::move(report));
+}
+
 // The last report of a code takes the place of the one before it, since the last run of a job matters most.
-void ReportCollector::begin_report(std::string_view code, std::string_view line, std::uint64_t line_number) {
+void ReportCollector::make_room_for(std::optional<Code> code) {
     std::size_t count = 0;
     for (std::size_t index = 0; index < reports_.size(); ++index) {
         if (reports_[index].code != code || ++count < most_of_one_code) continue;
         reports_.erase(reports_.begin() + static_cast<std::ptrdiff_t>(index));
         if (open_ && *open_ > index) --*open_;
         ++left_out_;
-        break;
+        return;
     }
-    reports_.push_back({std::string(code), line_number, {std::string(line.substr(0, longest_line))}});
 }
 
 void ReportCollector::move_to(LogFindings& findings) {

@@ -25,9 +25,8 @@ constexpr std::uint64_t most_lines_for_clues = 20;
 // One failure often prints several lines, as Go's does.
 bool is_same_failure(const LoggedFailure& a, const LoggedFailure& b) {
     if (a.kind.code != b.kind.code) return false;
-    return a.is_kill()
-               ? a.kind.code == MessageCode::oom_killed || a.kind.what == b.kind.what
-               : a.kind.code == MessageCode::sigkill || (a.kind.what == b.kind.what && a.kind.cure == b.kind.cure);
+    return a.is_kill() ? a.kind.code == Code::oom_killed || a.kind.what == b.kind.what
+                       : a.kind.code == Code::sigkill || (a.kind.what == b.kind.what && a.kind.cure == b.kind.cure);
 }
 
 // The first explains most. A refusal is often only the last word of a failure that another line names.
@@ -35,14 +34,19 @@ enum class Rank { kill, named, refusal, probably_named, probable_refusal, sigkil
 
 Rank rank(const LoggedFailure& failure) {
     if (failure.is_kill()) return Rank::kill;
-    if (failure.kind.code == MessageCode::sigkill) return Rank::sigkill;
-    const bool is_refusal = failure.kind.code == MessageCode::alloc_failed;
+    if (failure.kind.code == Code::sigkill) return Rank::sigkill;
+    const bool is_refusal = failure.kind.code == Code::alloc_failed;
     if (failure.kind.meaning == Meaning::certain) return is_refusal ? Rank::refusal : Rank::named;
     return is_refusal ? Rank::probable_refusal : Rank::probably_named;
 }
 
 // Of a failure's wordings, the catalogue's first is the one that says most.
 void choose_failures(std::map<std::size_t, LoggedFailure>& by_row, LogFindings& findings) {
+    for (auto entry = by_row.begin(); entry != by_row.end();) {
+        const bool is_waiting = entry->second.kind.code == Code::steps_wait;
+        if (is_waiting && !findings.waiting_step) findings.waiting_step = entry->second;
+        entry = is_waiting ? by_row.erase(entry) : std::next(entry);
+    }
     const bool has_other_kill = std::any_of(by_row.begin(), by_row.end(), [](const auto& entry) {
         return entry.second.kind.meaning == Meaning::other_kill;
     });
@@ -52,9 +56,9 @@ void choose_failures(std::map<std::size_t, LoggedFailure>& by_row, LogFindings& 
     for (auto& entry : by_row) {
         LoggedFailure& failure = entry.second;
         const auto is_same = [&](const LoggedFailure& other) { return is_same_failure(failure, other); };
-        if (failure.kind.code == MessageCode::sigkill && has_other_kill) continue;
+        if (failure.kind.code == Code::sigkill && has_other_kill) continue;
         if (failure.kind.meaning != Meaning::certain && rank(failure) > best) continue;
-        if (failure.kind.code == MessageCode::undetermined) {
+        if (failure.kind.code == Code::undetermined) {
             // Slurm's vaguer lines come after its sampled kill in the catalogue, and add nothing to that.
             if (!findings.has_kill()) findings.slurm_kill = std::move(failure);
         } else if (std::none_of(failures.begin(), failures.end(), is_same)) {
@@ -125,7 +129,7 @@ std::optional<std::size_t> LogScanner::examine(std::size_t start, std::size_t en
     const auto [entry, is_new] = by_row_.try_emplace(found->row, found->failure);
     LoggedFailure& kept = entry->second;
     if (!is_new) ++kept.count;
-    if (is_new || (kept.kind.code == MessageCode::alloc_failed && kept.count <= most_lines_for_clues)) {
+    if (is_new || (kept.kind.code == Code::alloc_failed && kept.count <= most_lines_for_clues)) {
         found->failure.count = kept.count;
         if (auto clued = follow_clues(found->failure, found->text, place)) kept = std::move(clued->failure);
     }

@@ -35,7 +35,7 @@ ExplainedJob job_that_printed(const char* state, std::vector<LoggedReport> repor
 }
 
 LoggedReport report_with_hint(const std::string& hint) {
-    return {"job-limit", 1, {"oomwhy: out of memory [job-limit]", "oomwhy:   hint:    " + hint}};
+    return {Code::job_limit, 1, {"oomwhy: out of memory [job-limit]", "oomwhy:   hint:    " + hint}};
 }
 
 // A sample every two seconds.

@@ -83,7 +83,7 @@ std::string summary(const std::string& log) {
     std::vector<std::string> parts;
     parts.reserve(findings.failures.size());
     for (const LoggedFailure& failure : findings.failures) {
-        parts.push_back(format("{} {}", message_codes.of(failure.kind.code), failure.runtime));
+        parts.push_back(format("{} {}", codes.of(failure.kind.code), failure.runtime));
     }
     return join(parts, ", ");
 }
@@ -134,6 +134,7 @@ TEST_CASE("each row of the catalogue is the first to fit some sample") {
     std::vector<bool> is_used(catalogue().size());
     std::vector<Sample> samples = all_samples();
     for (const char* line : other_kills) samples.push_back({"", "", line, {}});
+    samples.push_back({"", "", "srun: Job 7 step creation temporarily disabled, retrying\n", {}});
     for (const Sample& sample : samples) {
         for (const LineInLog& place : lines_in(sample.text)) {
             if (const auto found = recognize({place.above, place.line, {}})) is_used[found->row] = true;
@@ -332,9 +333,9 @@ TEST_CASE("the words fit the figures") {
 }
 
 TEST_CASE("a sign of SIGKILL and general words yield to anything better") {
-    CHECK(scan(shells_killed_line).main_code() == "sigkill");
-    CHECK(scan(std::string(shells_killed_line) + r_failure).main_code() == "alloc-failed");
-    CHECK(scan(std::string(shells_killed_line) + slurm_kill).main_code() == "undetermined");
+    CHECK(scan(shells_killed_line).main_code() == Code::sigkill);
+    CHECK(scan(std::string(shells_killed_line) + r_failure).main_code() == Code::alloc_failed);
+    CHECK(scan(std::string(shells_killed_line) + slurm_kill).main_code() == Code::undetermined);
     CHECK(summary("slurmstepd: Job 42 exceeded memory limit (2048 > 1024), being killed\n"
                   "slurmstepd: Exceeded step memory limit at some point.\n") == "over-memory-kill Slurm");
     CHECK_FALSE(contains(log_text(scan(std::string(shells_killed_line) + r_failure)), "[sigkill]"));
@@ -382,7 +383,7 @@ TEST_CASE("the plugin's notes on a running job are shown, and are no kills") {
         const std::string note = format("oomwhy: step 3.0 on n1: one of its processes was killed [{}]", code);
         const LogFindings findings = scan(note);
         REQUIRE(findings.reports.size() == 1);
-        CHECK(findings.reports[0].code == code);
+        CHECK(findings.reports[0].code == codes.find(code));
         CHECK_FALSE(findings.has_kill());
         CHECK(starts_with(log_text(findings), note));
     }
@@ -410,34 +411,64 @@ TEST_CASE("compressed text past the limit is refused, and plain text has no limi
 TEST_CASE("the plugin's report is shown whole, and outranks Slurm's line and any text") {
     const std::string labelled = around_each_line(report, "10:00:00 3: ", "\r");
     const LogFindings findings = scan(r_failure + replaced(labelled, "MiB\r\n", "MiB\nanother rank\n") + slurm_kill);
-    CHECK(findings.main_code() == "job-limit");
+    CHECK(findings.main_code() == Code::job_limit);
     CHECK(log_text(findings) == std::string(report) + "oomwhy:   from:    log:2\n" +
                                     "oomwhy: also in the log: a request for memory was refused [alloc-failed]\n"
                                     "oomwhy:   line:    log:1: Error: cannot allocate vector of size 2.0 Gb");
 
     const LogFindings alone = scan(std::string(r_failure) + slurm_kill);
-    CHECK(alone.main_code() == "undetermined");
+    CHECK(alone.main_code() == Code::undetermined);
     CHECK(contains(log_text(alone), "[undetermined]"));
     CHECK_FALSE(contains(log_text(alone, {{}, false, true}), "[undetermined]"));
-    CHECK(scan(std::string(r_failure) + "srun: Exceeded job memory limit\n").main_code() == "over-memory-kill");
+    CHECK(scan(std::string(r_failure) + "srun: Exceeded job memory limit\n").main_code() == Code::over_memory_kill);
 }
 
 TEST_CASE("the plugin's notes are found, and of many reports the first few and the last are kept") {
-    CHECK(scan("0: oomwhy: step 3.0 on n1 failed under a limit [low-ulimit]\n").main_code() == "low-ulimit");
+    CHECK(scan("0: oomwhy: step 3.0 on n1 failed under a limit [low-ulimit]\n").main_code() == Code::low_ulimit);
     std::string log = "oomwhy: job 3 runs again with --mem=150M [retried]\n";
     for (int count = 0; count < 100; ++count) log += report;
     const LogFindings findings = scan(log);
     REQUIRE(findings.reports.size() == 5);
-    CHECK(findings.reports.front().code == "retried");
+    CHECK(findings.reports.front().code == Code::retried);
     CHECK(findings.reports.back().line_number == 398);
     CHECK(findings.reports.back().lines == lines_of(report));
     CHECK(findings.reports_left_out == 96);
 }
 
+TEST_CASE("a log's reports give their job and request by their tags, whatever their words") {
+    const LogFindings findings = scan("oomwhy: step 3.0 ran out of memory, it says here\n"
+                                      "oomwhy: anything about job 5_3 (id 8) [job-limit]\n"
+                                      "oomwhy:   hint:    a [try=mem:150M]\n"
+                                      "oomwhy:   hint:    b [try=mem:120M]\n"
+                                      "oomwhy: ERROR: out of memory [try=mem:300M]\n"
+                                      "oomwhy: step 8.0 ERROR: out of memory [peak=34M by=kernel]\n"
+                                      "oomwhy: a request for memory was refused [alloc-failed]\n"
+                                      "oomwhy:   line:    log:1: Error: cannot allocate vector of size 2.0 Gb\n");
+    CHECK(findings.failures.empty());
+    REQUIRE(findings.reports.size() == 2);
+    CHECK(findings.reports[0].job == JobId::parse("5_3"));
+    CHECK(findings.reports[0].request.value().size == Bytes::mib(150));
+    CHECK_FALSE(findings.reports[1].code);
+    CHECK(findings.reports[1].job == JobId::parse("5_3"));
+    CHECK(findings.reports[1].request.value().size == Bytes::mib(300));
+    CHECK(scan(slurm_kill).slurm_kill.value().job == JobId{3});
+}
+
+TEST_CASE("a log's step that waited is noted, and is no finding") {
+    for (const char* line : {"srun: Job 7 step creation temporarily disabled, retrying (Requested nodes are busy)",
+                             "srun: Job 7 step creation still disabled, retrying (Requested nodes are busy)"}) {
+        const LogFindings findings = scan(line);
+        CHECK(findings.waiting_step.value().kind.code == Code::steps_wait);
+        CHECK(findings.waiting_step.value().job == JobId{7});
+        CHECK((findings.empty() && !findings.main_code() && log_text(findings).empty()));
+    }
+    CHECK_FALSE(scan("srun: Job 7 step creation still disabled, retrying (Requested ports are in use)").waiting_step);
+}
+
 TEST_CASE("a job's output is read only if it is a regular file") {
     const Tree tree({{"/out", r_failure}, {"/out.zip", "PK\x03\x04"}});
     REQUIRE(::mkfifo((tree.root() + "/fifo").c_str(), 0600) == 0);
-    CHECK(scan_log_file(tree.root() + "/out")->main_code() == "alloc-failed");
+    CHECK(scan_log_file(tree.root() + "/out")->main_code() == Code::alloc_failed);
     CHECK(scan_log_file(tree.root() + "/fifo").failure().reason == "it is a FIFO, not a file");
     CHECK(scan_log_file("/dev/zero").failure().text() == "/dev/zero: it is a device, not a file");
     CHECK(scan_log_file(tree.root()).failure().error == EISDIR);

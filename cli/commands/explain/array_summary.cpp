@@ -22,9 +22,9 @@ std::string hint_of_task(const ExplainedJob& task, std::optional<Bytes> largest_
     for (const JobOutput& output : task.outputs) {
         if (!output.log) continue;
         const auto& slurm_kill = output.log->slurm_kill;
-        if (slurm_kill && message_codes.of(slurm_kill->kind.code) == code) return words_for(*slurm_kill, context).hint;
+        if (slurm_kill && codes.of(slurm_kill->kind.code) == code) return words_for(*slurm_kill, context).hint;
         for (const LoggedFailure& failure : output.log->failures) {
-            if (message_codes.of(failure.kind.code) == code) return words_for(failure, context).hint;
+            if (codes.of(failure.kind.code) == code) return words_for(failure, context).hint;
         }
     }
     return {};

@@ -8,12 +8,17 @@
 
 namespace oomwhy {
 
+static std::string main_code_name(const LogFindings& log) {
+    const auto code = log.main_code();
+    return std::string(code ? codes.of(*code) : "");
+}
+
 std::string ExplainedJob::code() const {
     if (job.last.record) return std::string(name_of(job.last.record->cause().value()));
     for (const JobOutput& output : outputs) {
         if (!output.log || !output.log->has_kill() || was_hit_only_earlier()) continue;
         // Such a line can be about anything, as when a script prints the kernel's log.
-        std::string found = output.log->main_code();
+        std::string found = main_code_name(*output.log);
         if (found != "oom-killed" || (job.last.has_ended() && job.last.state != "COMPLETED" && !job.last.was_hit()))
             return found;
     }
@@ -23,7 +28,7 @@ std::string ExplainedJob::code() const {
     for (const JobOutput& output : outputs) {
         if (!output.log) continue;
         LogFindings log = *output.log;
-        std::string found = log.has_kill() ? take_text_after_kills(log).main_code() : log.main_code();
+        std::string found = log.has_kill() ? main_code_name(take_text_after_kills(log)) : main_code_name(log);
         if (found == "sigkill") {
             if (!state_explains_sigkill(job.last) && job.hit_run() == nullptr) weakest = found;
         } else if (!found.empty()) {
@@ -58,9 +63,9 @@ const LoggedReport* ExplainedJob::retry_refusal() const {
         const std::vector<LoggedReport>& reports = output.log->reports;
         // Its owner may have requeued it since.
         const auto last = std::find_if(reports.rbegin(), reports.rend(), [](const LoggedReport& report) {
-            return report.code == "not-retried" || report.code == "retried";
+            return report.code == Code::not_retried || report.code == Code::retried;
         });
-        if (last != reports.rend() && last->code == "not-retried" && !was_hit_only_earlier()) return &*last;
+        if (last != reports.rend() && last->code == Code::not_retried && !was_hit_only_earlier()) return &*last;
     }
     return nullptr;
 }
@@ -76,7 +81,7 @@ bool state_explains_sigkill(const Run& run) {
 LogFindings take_text_after_kills(LogFindings& log) {
     std::uint64_t last_kill = log.slurm_kill ? log.slurm_kill->line_number : 0;
     for (const LoggedReport& report : log.reports) {
-        if (report.is_kill() || report.code == "retried") last_kill = std::max(last_kill, report.line_number);
+        if (report.is_kill() || report.code == Code::retried) last_kill = std::max(last_kill, report.line_number);
     }
     LogFindings later;
     later.file = log.file;

@@ -94,7 +94,7 @@ std::string merge_record(const Job& job, std::vector<JobOutput>& outputs) {
         if (!output.log) continue;
         std::vector<LoggedReport>& reports = (*output.log).reports;
         const auto same = std::find_if(reports.rbegin(), reports.rend(), [run](const LoggedReport& report) {
-            return report.code == name_of(run->record->cause().value()) && report.lines.size() > 1;
+            return report.code == code_of(run->record->cause().value()) && report.lines.size() > 1;
         });
         if (same == reports.rend()) continue;
         complete_from_record(*same, recorded);

@@ -58,7 +58,7 @@ void keep_own_findings(LogFindings& log, const Job& job, bool is_shared) {
         return report.is_kill() && is_others(report);
     });
     const auto is_others_text = [&](const LoggedFailure& failure) {
-        if (has_others_kill && failure.kind.code == MessageCode::sigkill) return true;
+        if (has_others_kill && failure.kind.code == Code::sigkill) return true;
         const std::string_view id = job_named_in(failure.line, {"StepId="});
         return id.empty() ? is_shared : !is_job(id, job);
     };

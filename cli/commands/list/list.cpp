@@ -69,7 +69,7 @@ std::uint64_t for_each_listed_job(const JobQuery& query, const std::function<voi
         if (query.detail == Detail::submission && (hit != nullptr || has_failed)) {
             bool is_unread = false;
             for (const JobOutput& output : reader.read(job, job)) {
-                if (output.log && code.empty()) code = output.log->main_code();
+                if (output.log && code.empty() && output.log->main_code()) code = codes.of(*output.log->main_code());
                 is_unread = is_unread || !output.log;
             }
             if (is_unread && code.empty() && hit == nullptr) ++unread;

@@ -5,7 +5,7 @@
 namespace oomwhy::kinds {
 namespace {
 
-constexpr MessageKind ran_out = probably(MessageCode::alloc_failed, "memory probably ran out",
+constexpr MessageKind ran_out = probably(Code::alloc_failed, "memory probably ran out",
     "look for a memory setting in the program's manual; otherwise ask for more with --mem, or split the work");
 
 } // namespace

@@ -13,21 +13,21 @@ constexpr MessageKind gpu_torch = gpu_full(
     "use a smaller batch, mixed precision or gradient checkpointing, or a larger GPU: --mem is not GPU memory");
 constexpr MessageKind gpu_tensorflow = gpu_full(
     "use a smaller batch or a larger GPU; on a shared GPU set TF_FORCE_GPU_ALLOW_GROWTH=true: --mem is not GPU memory");
-constexpr MessageKind device_tensorflow = {MessageCode::gpu_memory, "TensorFlow could not get memory on its device",
+constexpr MessageKind device_tensorflow = {Code::gpu_memory, "TensorFlow could not get memory on its device",
     "use a smaller batch; if the device is a GPU, a larger one helps and --mem does not"};
-constexpr MessageKind device_onnx = {MessageCode::gpu_memory, "ONNX Runtime could not get memory on its device",
+constexpr MessageKind device_onnx = {Code::gpu_memory, "ONNX Runtime could not get memory on its device",
     "use a smaller batch, or raise gpu_mem_limit if it is set; if the device is a GPU, --mem does not help"};
-constexpr MessageKind gpu_xla = {MessageCode::gpu_memory, "XLA could not get memory on its device",
+constexpr MessageKind gpu_xla = {Code::gpu_memory, "XLA could not get memory on its device",
     "use a smaller batch or a larger GPU, or raise JAX's XLA_PYTHON_CLIENT_MEM_FRACTION: --mem is not GPU memory"};
 constexpr MessageKind alloc_tensor = refused(
     "check the tensor's shape, or use a smaller batch: this is the node's memory, not the GPU's");
-constexpr MessageKind vllm_cache = {MessageCode::gpu_memory, "vLLM had too little of the GPU's memory for its cache",
+constexpr MessageKind vllm_cache = {Code::gpu_memory, "vLLM had too little of the GPU's memory for its cache",
     "raise gpu_memory_utilization or lower max_model_len, or use more or larger GPUs: --mem is not GPU memory",
     "gpu_memory_utilization"};
-constexpr MessageKind vllm_start = {MessageCode::gpu_memory,
+constexpr MessageKind vllm_start = {Code::gpu_memory,
     "less of the GPU's memory was free than vLLM was told to take",
     "lower gpu_memory_utilization, or stop what else uses the GPU: --mem is not GPU memory", "gpu_memory_utilization"};
-constexpr MessageKind sglang = {MessageCode::gpu_memory, "SGLang had too little of the GPU's memory for its cache",
+constexpr MessageKind sglang = {Code::gpu_memory, "SGLang had too little of the GPU's memory for its cache",
     "raise --mem-fraction-static, or use more or larger GPUs: --mem is not GPU memory", "--mem-fraction-static"};
 
 } // namespace

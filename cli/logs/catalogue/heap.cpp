@@ -6,11 +6,11 @@ namespace oomwhy::kinds {
 namespace {
 
 constexpr MessageKind runtime_limit(std::string_view what, std::string_view cure) {
-    return {MessageCode::runtime_heap, what, cure};
+    return {Code::runtime_heap, what, cure};
 }
-constexpr MessageKind java_heap = {MessageCode::java_heap, "Java's heap was full",
+constexpr MessageKind java_heap = {Code::java_heap, "Java's heap was full",
     "raise -Xmx, and --mem with it if need be: java -Xmx$(oomwhy limit --percent 75 --unit M)m"};
-constexpr MessageKind qualimap = {MessageCode::java_heap, "Qualimap ran out of Java's memory",
+constexpr MessageKind qualimap = {Code::java_heap, "Qualimap ran out of Java's memory",
     "raise it, and --mem with it if need be: --java-mem-size=$(oomwhy limit --percent 75 --unit M)M",
     "--java-mem-size"};
 constexpr MessageKind java_metaspace = runtime_limit("Java's space for classes was full",
@@ -23,7 +23,7 @@ constexpr MessageKind java_array = runtime_limit("an array was longer than Java 
     "split the data: no -Xmx or --mem allows an array of more than about 2^31 elements");
 constexpr MessageKind java_other = runtime_limit("Java reached a limit on memory",
     "the rest of the line may name the limit; if it is the heap, raise -Xmx");
-constexpr MessageKind java_threads = {MessageCode::thread_limit, "a thread or a process could not start",
+constexpr MessageKind java_threads = {Code::thread_limit, "a thread or a process could not start",
     "use smaller pools (-XX:ActiveProcessorCount), or raise ulimit -u or ulimit -v; a larger -Xmx will not cure this"};
 constexpr MessageKind alloc_java = refused(
     "lower -Xmx and -Xms, or lift ulimit -v: the JVM reserves gigabytes beyond its heap");

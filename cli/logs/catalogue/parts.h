@@ -17,27 +17,23 @@ extern const Clues gpu_clues, system_limit_clues, heap_clues, science_clues, gen
 namespace kinds {
 
 constexpr MessageKind own_limit(std::string_view setting, std::string_view cure, std::string_view with_figure = {}) {
-    return {MessageCode::app_limit,
-            "a program stopped at a memory setting of its own",
-            cure,
-            setting,
-            Meaning::certain,
+    return {Code::app_limit, "a program stopped at a memory setting of its own", cure, setting, Meaning::certain,
             with_figure};
 }
 constexpr MessageKind refused(std::string_view cure, std::string_view setting = {}) {
-    return {MessageCode::alloc_failed, "a request for memory was refused", cure, setting};
+    return {Code::alloc_failed, "a request for memory was refused", cure, setting};
 }
 constexpr MessageKind gpu_full(std::string_view cure, std::string_view setting = {}) {
-    return {MessageCode::gpu_memory, "a GPU's memory was full", cure, setting};
+    return {Code::gpu_memory, "a GPU's memory was full", cure, setting};
 }
-constexpr MessageKind probably(MessageCode code, std::string_view what, std::string_view cure) {
+constexpr MessageKind probably(Code code, std::string_view what, std::string_view cure) {
     return {code, what, cure, {}, Meaning::probable};
 }
 
-constexpr MessageKind harmless = {MessageCode::alloc_failed, {}, {}, {}, Meaning::harmless};
+constexpr MessageKind harmless = {Code::alloc_failed, {}, {}, {}, Meaning::harmless};
 constexpr MessageKind alloc = refused("check the sizes that the program was given, or split the work");
 constexpr MessageKind some_limit =
-    probably(MessageCode::app_limit, "a program probably stopped at a limit on memory",
+    probably(Code::app_limit, "a program probably stopped at a limit on memory",
              "look in the line and the program's manual for the setting, and raise it, with --mem if need be");
 
 } // namespace kinds

@@ -7,16 +7,16 @@ namespace {
 
 constexpr std::string_view how_to_tell =
     "`oomwhy JOBID` or `sacct -j JOBID -o State,MaxRSS,ReqMem` tells which, or else `dmesg`; if memory, raise --mem";
-constexpr MessageKind sigkill = {MessageCode::sigkill,
+constexpr MessageKind sigkill = {Code::sigkill,
     "a process seems to have got SIGKILL: it may be memory, a time limit or a person", how_to_tell};
-constexpr MessageKind compiler_killed = {MessageCode::sigkill,
+constexpr MessageKind compiler_killed = {Code::sigkill,
     "a compiler or linker got SIGKILL: it may be memory, a time limit or a person",
     "run fewer compilers at once (make -j, MAX_JOBS), or raise --mem; `oomwhy JOBID` or `dmesg` tells if it was "
     "memory"};
-constexpr MessageKind worker_died = {MessageCode::sigkill,
+constexpr MessageKind worker_died = {Code::sigkill,
     "a worker process died suddenly: it may be a kill for memory, or a crash",
     "`oomwhy JOBID` or `dmesg` tells if it was memory; if so, use fewer workers or raise --mem"};
-constexpr MessageKind other_kill = {MessageCode::sigkill, {}, {}, {}, Meaning::other_kill};
+constexpr MessageKind other_kill = {Code::sigkill, {}, {}, {}, Meaning::other_kill};
 
 } // namespace
 } // namespace oomwhy::kinds

@@ -6,7 +6,7 @@ namespace oomwhy::kinds {
 namespace {
 
 constexpr MessageKind killed(std::string_view what, std::string_view cure) {
-    return {MessageCode::oom_killed, what, cure};
+    return {Code::oom_killed, what, cure};
 }
 constexpr MessageKind cgroup_kill = killed("the kernel killed a process at a cgroup's memory limit",
     "give the job or container more memory: in Slurm, a larger --mem");

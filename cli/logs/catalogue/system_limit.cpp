@@ -5,28 +5,28 @@
 namespace oomwhy::kinds {
 namespace {
 
-constexpr MessageKind loader_shm = {MessageCode::tmpfs_full,
+constexpr MessageKind loader_shm = {Code::tmpfs_full,
     "PyTorch's workers seem to have run out of shared memory",
     "lower num_workers, prefetch_factor or the batch size, or get a larger /dev/shm (a container's --shm-size)"};
-constexpr MessageKind shm = {MessageCode::tmpfs_full,
+constexpr MessageKind shm = {Code::tmpfs_full,
     "there was no room for shared memory",
     "delete what is left in /dev/shm, put the files on a disk, or get a larger /dev/shm (a container's --shm-size)"};
-constexpr MessageKind probable_shm = probably(MessageCode::tmpfs_full, "shared memory was probably full", shm.cure);
+constexpr MessageKind probable_shm = probably(Code::tmpfs_full, "shared memory was probably full", shm.cure);
 
 constexpr std::string_view raise_memlock =
     "raise ulimit -l where you submit, or use --propagate=NONE; if the node's is low too, slurmd needs "
     "LimitMEMLOCK=infinity";
-constexpr MessageKind memlock = {MessageCode::low_memlock, "memory could not be locked or registered", raise_memlock};
-constexpr MessageKind memlock_warning = {MessageCode::low_memlock, "the limit on locked memory is low", raise_memlock};
-constexpr MessageKind probable_memlock = probably(MessageCode::low_memlock,
+constexpr MessageKind memlock = {Code::low_memlock, "memory could not be locked or registered", raise_memlock};
+constexpr MessageKind memlock_warning = {Code::low_memlock, "the limit on locked memory is low", raise_memlock};
+constexpr MessageKind probable_memlock = probably(Code::low_memlock,
     "the limit on locked memory was probably too low", raise_memlock);
 
 constexpr std::string_view no_thread = "a thread or a process could not start";
-constexpr MessageKind threads = {MessageCode::thread_limit, no_thread,
+constexpr MessageKind threads = {Code::thread_limit, no_thread,
     "start fewer, or raise ulimit -u, which counts all your threads on the node; ulimit -v limits their stacks too"};
-constexpr MessageKind pool_threads = {MessageCode::thread_limit, no_thread,
+constexpr MessageKind pool_threads = {Code::thread_limit, no_thread,
     "set OMP_NUM_THREADS and OPENBLAS_NUM_THREADS to the task's CPUs, or raise ulimit -u or ulimit -v"};
-constexpr MessageKind probable_threads = probably(MessageCode::thread_limit,
+constexpr MessageKind probable_threads = probably(Code::thread_limit,
     "a thread could not start, probably for a limit on their number", threads.cure);
 
 } // namespace
