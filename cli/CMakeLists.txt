@@ -13,7 +13,7 @@ file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER cli_sources EXCLUDE REGEX "/cli/(main\\.cpp|logs/)")
 add_library(oomwhy_cli STATIC ${cli_sources})
 target_include_directories(oomwhy_cli PUBLIC .)
-target_link_libraries(oomwhy_cli PUBLIC oomwhy_logs oomwhy_evidence oomwhy_task PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(oomwhy_cli PUBLIC oomwhy_logs oomwhy_task PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(oomwhy_cli PRIVATE OOMWHY_PLUGIN_PATH="${OOMWHY_PLUGIN_PATH}"
                                               OOMWHY_STATIC=$<IF:$<BOOL:${OOMWHY_STATIC}>,true,false>)
 

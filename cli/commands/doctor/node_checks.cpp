@@ -1,8 +1,8 @@
+#include "base/file.h"
 #include "base/format.h"
 #include "base/text.h"
 #include "cgroup/memory.h"
 #include "commands/doctor/check_result.h"
-#include "evidence/kill_observer.h"
 #include "slurm/subprocess.h"
 
 #include <sys/stat.h>
@@ -125,7 +125,7 @@ CheckResults check_swap(const SlurmConfig& config, const SiteSettings& site, con
 
 // slurmstepd opens it as root, so an ordinary user's being refused means nothing.
 CheckResult check_kernel_log() {
-    const auto log = open_kernel_log();
+    const auto log = Descriptor::open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_NOCTTY);
     struct stat status {};
     const bool is_device = ::stat("/dev/kmsg", &status) == 0 && S_ISCHR(status.st_mode);
     if (is_device && log) return CheckResult::ok("kernel-log", "/dev/kmsg can be read");
