@@ -47,9 +47,17 @@ if(OOMWHY_LIBCGROUP)
     string(REGEX REPLACE ".*\\.so\\.([0-9]+).*" "\\1" LIBCGROUP_SOVERSION ${libcgroup_file})
 endif()
 
+function(add_node_program name)
+    add_executable(${name} ${ARGN})
+    # Every step starts a watcher, and a shared C++ runtime is slow to load.
+    target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc)
+    install(TARGETS ${name} RUNTIME DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/oomwhy)
+endfunction()
+
 add_subdirectory(lib)
 add_subdirectory(spank)
-add_subdirectory(watch)
+add_subdirectory(caller)
+add_subdirectory(watcher)
 add_subdirectory(cli)
 add_subdirectory(packaging)
 

@@ -15,3 +15,12 @@ function(add_layer name)
     target_include_directories(oomwhy_${name} ${scope} ${headers})
     target_link_libraries(oomwhy_${name} ${scope} ${ARGN})
 endfunction()
+
+# The layers below have these headers, which do I/O. To this one they are errors.
+function(keep_pure name)
+    set(stand_ins ${CMAKE_CURRENT_BINARY_DIR}/hidden_from_${name})
+    foreach(header base/file.h base/channel.h cgroup/leave.h calls/node_directory.h)
+        file(GENERATE OUTPUT ${stand_ins}/${header} CONTENT "#error ${name} does no I/O\n")
+    endforeach()
+    target_include_directories(oomwhy_${name} BEFORE PRIVATE ${stand_ins})
+endfunction()

@@ -1,4 +1,4 @@
-add_library(spank_oomwhy MODULE hooks.cpp options.cpp step_facts.cpp watched_step.cpp watcher_link.cpp counters.cpp
+add_library(spank_oomwhy MODULE hooks.cpp options.cpp slurmstepd.cpp step_hooks.cpp watcher_link.cpp counters.cpp
             fork_guard.cpp)
 target_include_directories(spank_oomwhy SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
 target_compile_definitions(spank_oomwhy PRIVATE OOMWHY_WATCHER_PATH="${OOMWHY_PROGRAMS_PATH}/oomwhy-watch")

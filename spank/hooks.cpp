@@ -1,6 +1,6 @@
 // The entry points that Slurm calls. Each returns success whatever happens: a failed hook can drain the node.
 #include "options.h"
-#include "watched_step.h"
+#include "step_hooks.h"
 
 #include <slurm/slurm.h>
 
@@ -8,7 +8,7 @@ namespace oomwhy {
 namespace {
 
 // Only in slurmstepd. It is never freed: the watcher learns of slurmstepd's end when the socket closes.
-WatchedStep* watched_step = nullptr;
+StepHooks* watched_step = nullptr;
 
 template <typename Body> int guarded(const char* hook, Body body) noexcept {
     try {
@@ -19,7 +19,7 @@ template <typename Body> int guarded(const char* hook, Body body) noexcept {
     return ESPANK_SUCCESS;
 }
 
-int in_step(const char* hook, void (WatchedStep::*act)(spank_t), spank_t spank) noexcept {
+int in_step(const char* hook, void (StepHooks::*act)(spank_t), spank_t spank) noexcept {
     return watched_step == nullptr ? ESPANK_SUCCESS : guarded(hook, [&] { (watched_step->*act)(spank); });
 }
 
@@ -49,26 +49,26 @@ int slurm_spank_init(spank_t spank, int /*count*/, char** /*arguments*/) {
 // Under contain_spank the later hooks run in clones, whose descriptors end with them.
 int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
     return guarded("init_post_opt", [&] {
-        if (spank_context() == S_CTX_REMOTE) watched_step = new WatchedStep(spank, {arguments, arguments + count});
+        if (spank_context() == S_CTX_REMOTE) watched_step = new StepHooks(spank, {arguments, arguments + count});
         if (spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR) warn_of_impossible_retry();
         if (spank_context() == S_CTX_ALLOCATOR) pass_on_lists();
     });
 }
 
 int slurm_spank_task_post_fork(spank_t spank, int /*count*/, char** /*arguments*/) {
-    return in_step("task_post_fork", &WatchedStep::task_forked, spank);
+    return in_step("task_post_fork", &StepHooks::task_forked, spank);
 }
 
 int slurm_spank_task_init(spank_t spank, int /*count*/, char** /*arguments*/) {
-    return in_step("task_init", &WatchedStep::prepare_task, spank);
+    return in_step("task_init", &StepHooks::prepare_task, spank);
 }
 
 int slurm_spank_task_exit(spank_t spank, int /*count*/, char** /*arguments*/) {
-    return in_step("task_exit", &WatchedStep::task_exited, spank);
+    return in_step("task_exit", &StepHooks::task_exited, spank);
 }
 
 int slurm_spank_exit(spank_t spank, int /*count*/, char** /*arguments*/) {
-    return in_step("exit", &WatchedStep::end, spank);
+    return in_step("exit", &StepHooks::end, spank);
 }
 
 } // extern "C"

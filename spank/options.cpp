@@ -79,7 +79,7 @@ void forget_options_of_parent_job() {
     unset_options_of_one_job(::unsetenv);
 }
 
-void apply_users_options(spank_t spank, StepFacts& facts) {
+void apply_users_options(spank_t spank, StepStart& start) {
     UserChoices choices = typed();
     for (const Option& option : options) {
         std::optional<std::string>& choice = choices.*option.choice;
@@ -88,21 +88,21 @@ void apply_users_options(spank_t spank, StepFacts& facts) {
     }
     // The steps of a batch job get its warning's level in "JOB:PERCENT". The batch step alone sends the signal.
     constexpr const char* inherited_warning = "SLURM_OOMWHY_JOB_WARN";
-    const std::string own_job = std::to_string(facts.where.job) + ':';
+    const std::string own_job = std::to_string(start.where.job) + ':';
     const std::string inherited = job_variable(spank, inherited_warning).value_or("");
-    const bool inherits = !facts.is_batch() && !typed().warn && starts_with(inherited, own_job);
+    const bool inherits = !start.is_batch() && !typed().warn && starts_with(inherited, own_job);
     if (inherits) choices.warn = inherited.substr(own_job.size());
-    apply_user_choices(facts.settings, choices);
-    facts.settings.warning.is_inherited = inherits;
+    apply_user_choices(start.settings, choices);
+    start.settings.warning.is_inherited = inherits;
     constexpr const char* job_with_retries = "SLURM_OOMWHY_RETRY_JOB";
-    if (!facts.is_batch()) {
-        facts.job_with_retries = parse_integer<std::uint32_t>(job_variable(spank, job_with_retries).value_or(""));
+    if (!start.is_batch()) {
+        start.job_with_retries = parse_integer<std::uint32_t>(job_variable(spank, job_with_retries).value_or(""));
         return;
     }
-    facts.may_retry() ? spank_setenv(spank, job_with_retries, std::to_string(facts.where.job).c_str(), 1)
+    start.may_retry() ? spank_setenv(spank, job_with_retries, std::to_string(start.where.job).c_str(), 1)
                       : spank_unsetenv(spank, job_with_retries);
     unset_options_of_one_job([spank](const char* variable) { spank_unsetenv(spank, variable); });
-    if (const int percent = facts.settings.warning.percent; percent != 0)
+    if (const int percent = start.settings.warning.percent; percent != 0)
         spank_setenv(spank, inherited_warning, (own_job + std::to_string(percent)).c_str(), 1);
 }
 

@@ -1,7 +1,7 @@
 // The options that the plugin adds to srun, sbatch and salloc.
 #pragma once
 
-#include "step_facts.h"
+#include "slurmstepd.h"
 
 namespace oomwhy {
 
@@ -13,6 +13,6 @@ void pass_on_lists();
 // At submission: tells the user of a retry that cannot happen.
 void warn_of_impossible_retry();
 // On the node: each option, or else its variable.
-void apply_users_options(spank_t spank, StepFacts& facts);
+void apply_users_options(spank_t spank, StepStart& start);
 
 } // namespace oomwhy

@@ -1,6 +1,6 @@
 #include "watcher_link.h"
 
-#include "step_facts.h"
+#include "slurmstepd.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 
 namespace oomwhy {
 
-void WatcherLink::start(const StepFacts& facts, int marks) {
+void WatcherLink::start(const StepStart& start, int marks) {
     std::vector<std::string> environment; // slurmd's own, never the job's.
     for (const std::string name : {"SLURM_CONF", "TZ", "LD_LIBRARY_PATH"}) {
         if (const char* value = std::getenv(name.c_str())) environment.push_back(name + '=' + value);
@@ -21,7 +21,7 @@ void WatcherLink::start(const StepFacts& facts, int marks) {
     stderr_socket_ = Channel::make_pair();
     std::vector<int> descriptors = {stderr_socket_.second.descriptor()};
     if (marks >= 0) descriptors.push_back(marks);
-    channel_.send(facts, descriptors);
+    channel_.send(start, descriptors);
 }
 
 void WatcherLink::send(PluginMessage message, const std::vector<int>& descriptors) const {
@@ -48,8 +48,8 @@ void WatcherLink::resume() const {
     if (channel_.is_open()) ::kill(-process_group_, SIGCONT);
 }
 
-bool WatcherLink::finish(StepEnding ending, Time longest) {
-    send(ending);
+bool WatcherLink::finish(LastTaskExit last_exit, Time longest) {
+    send(last_exit);
     const bool is_done = wait_for({WatcherMessage::done}, longest).has_value();
     stderr_socket_.second.receive<bool>({});
     for (const WatcherMessage message : channel_.stop_receiving<WatcherMessage>())

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/channel.h"
 #include "messages/messages.h"
 
 namespace oomwhy {
@@ -7,7 +8,7 @@ namespace oomwhy {
 // The plugin's end of the socket to oomwhy-watch. No wait is unbounded, and a watcher that has gone is only logged.
 class WatcherLink {
 public:
-    void start(const StepFacts& facts, int marks);
+    void start(const StepStart& start, int marks);
     void send(PluginMessage message, const std::vector<int>& descriptors = {}) const;
     // Until `finish`, which can take it back whatever the watcher is doing: Slurm waits for all who hold it.
     void lend_stderr() const;
@@ -15,7 +16,7 @@ public:
     std::optional<WatcherMessage> wait_for(std::initializer_list<WatcherMessage> wanted,
                                            Time longest = longest_start_wait);
     // Waits while the watcher is at work on the step's end. True if a kill's report has been written.
-    bool finish(StepEnding ending, Time longest);
+    bool finish(LastTaskExit last_exit, Time longest);
     void resume() const;
 
 private:

@@ -5,12 +5,12 @@ endif()
 
 add_library(oomwhy_properties STATIC fuzz/properties.cpp fuzz/log_property.cpp)
 target_include_directories(oomwhy_properties PUBLIC .)
-target_link_libraries(oomwhy_properties PUBLIC oomwhy_cli)
+target_link_libraries(oomwhy_properties PUBLIC oomwhy_cli oomwhy_kills)
 
 add_library(oomwhy_test_support STATIC unit/capture.cpp unit/support.cpp)
 target_compile_definitions(oomwhy_test_support PUBLIC
     CATCH_MAJOR=${Catch2_VERSION_MAJOR} FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/unit/fixtures")
-target_link_libraries(oomwhy_test_support PUBLIC oomwhy_text oomwhy_evidence oomwhy_task)
+target_link_libraries(oomwhy_test_support PUBLIC oomwhy_text oomwhy_task)
 if(Catch2_VERSION VERSION_LESS 3)
     target_sources(oomwhy_test_support PRIVATE unit/catch2_main.cpp)
     set_source_files_properties(unit/catch2_main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -33,7 +33,7 @@ add_test(NAME watcher COMMAND watcher_tests)
 file(GLOB simulation_sources CONFIGURE_DEPENDS simulation/*.cpp)
 add_executable(simulation_tests ${simulation_sources})
 target_include_directories(simulation_tests PRIVATE .)
-target_link_libraries(simulation_tests PRIVATE oomwhy_test_support oomwhy_step)
+target_link_libraries(simulation_tests PRIVATE oomwhy_test_support oomwhy_decisions)
 add_test(NAME simulation COMMAND simulation_tests)
 
 add_executable(sample_bench EXCLUDE_FROM_ALL bench/sample_bench.cpp)

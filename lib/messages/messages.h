@@ -3,12 +3,16 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "base/channel.h"
+#include "base/reading.h"
 #include "base/step_identity.h"
 #include "base/timing.h"
 #include "settings/settings.h"
 
+#include <sys/types.h>
+
 #include <ctime>
+#include <map>
+#include <variant>
 
 namespace oomwhy {
 
@@ -20,7 +24,7 @@ constexpr Time longest_retry_wait{45'000};
 
 // What only slurmstepd knows of its step. The socket that will hold the job's stderr comes with it, and the marks'
 // file.
-struct StepFacts {
+struct StepStart {
     StepIdentity where;
     std::uint32_t node_index = 0, node_count = 1, task_count = 0, cpu_count = 0; // The last two are for this node.
     std::optional<std::uint64_t> job_mib, step_mib;
@@ -83,7 +87,7 @@ struct TaskExit {
     int wait_status = 0;
 };
 
-struct StepEnding {
+struct LastTaskExit {
     std::uint64_t largest_process_kib = 0;
     Time clock{};
 };
@@ -100,12 +104,12 @@ struct CountedKills {
     auto fields() { return std::tie(count, reached, is_certain, step_limit, job_limit); }
 };
 
-using PluginMessage = std::variant<TaskStart, FirstTaskReady, TaskExit, StepEnding, CountedKills>;
+using PluginMessage = std::variant<TaskStart, FirstTaskReady, TaskExit, LastTaskExit, CountedKills>;
 
 enum class WatcherMessage {
-    first_run, // One of these two answers the facts of a batch step that asked for retries.
-    later_run, // Or that is not known.
-    watching,  // It has the counters' baseline.
+    first_run,    // One of these two answers the start of a batch step that asked for retries.
+    later_run,    // Or that is not known.
+    has_baseline, // Of the counters.
     script_may_start,
     reported, // From the process that writes a kill's report, as it does so.
     done,

@@ -4,6 +4,7 @@
 #include "base/reading.h"
 #include "model/release.h"
 #include "model/request.h"
+#include "model/run_state.h"
 
 #include <chrono>
 #include <map>
@@ -36,7 +37,6 @@ struct SiteLimits {
 
 // The job as the controller has it.
 struct JobInfo {
-    enum class State { running, requeued, timed_out, ended };
     enum class Kind { batch, interactive, heterogeneous, cron, federated };
 
     std::optional<Bytes> memory; // AllocTRES: the sum over nodes.
@@ -45,7 +45,7 @@ struct JobInfo {
     std::string comment;
     std::uint32_t restarts = 0;
 
-    State state = State::running;
+    RunState state = RunState::running; // Also while it is suspended. One that is pending has been requeued.
     Kind kind = Kind::batch;
     std::time_t start_time = 0;
     std::optional<std::chrono::minutes> time_limit = {};

@@ -1,7 +1,7 @@
 // How much a job needs, from the evidence of its kill, and the request that would give it that.
 #pragma once
 
-#include "policy/finding.h"
+#include "model/incident.h"
 
 namespace oomwhy {
 

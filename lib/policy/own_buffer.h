@@ -1,7 +1,7 @@
 // Programs that pick the size of a large buffer themselves, whatever the job's limit is.
 #pragma once
 
-#include "policy/finding.h"
+#include "model/incident.h"
 
 namespace oomwhy {
 

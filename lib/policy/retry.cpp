@@ -24,9 +24,9 @@ bool takes_more_cpus(const MemoryRequest& request, const JobInfo& job) {
     });
 }
 
-Decision plan_larger_request(const KillOfRun& kill, const JobInfo& job, Bytes share) {
-    const bool was_lowered = kill.hint == Hint::limit_was_lowered || (job.lowers_its_memory && job.was_resized);
-    if (kill.hint == Hint::tell_administrators || was_lowered) return Refusal::memory_cannot_help;
+Decision plan_larger_request(const Advice& advice, const JobInfo& job, Bytes share) {
+    const bool was_lowered = advice.hint == Hint::limit_was_lowered || (job.lowers_its_memory && job.was_resized);
+    if (advice.hint == Hint::tell_administrators || was_lowered) return Refusal::memory_cannot_help;
     if (!job.request || job.request->size == Bytes()) return Refusal::at_ceiling;
     // A size above a limit is accepted, and the job then waits for ever.
     const auto ceiling = find_ceiling(*job.request, share, job);
@@ -34,7 +34,7 @@ Decision plan_larger_request(const KillOfRun& kill, const JobInfo& job, Bytes sh
 
     // The job keeps its own option, where a hint may give --mem for the same memory.
     Bytes wanted = request_after_kill(job.request->size);
-    if (const auto& next = kill.next_request; next && next->per == job.request->per) {
+    if (const auto next = advice.next_request(); next && next->per == job.request->per) {
         wanted = next->size;
     } else if (next && next->per == MemoryRequest::Per::node && share > Bytes()) {
         wanted = round_up_request(job.request->size.scaled(next->size, share));
@@ -52,29 +52,35 @@ Decision plan_larger_request(const KillOfRun& kill, const JobInfo& job, Bytes sh
     return RetryPlan{MemoryRequest{MemoryRequest::Per::node, on_node.scaled(size, job.request->size)}, {}, true};
 }
 
-Decision plan_other_node(const KillOfRun& kill, const JobInfo& job) {
-    if (kill.within_allocation != true) return Refusal::cause_is_uncertain;
-    if (job.site_limits && job.site_limits->spare_nodes > 0 && !job.is_tied_to_nodes) return RetryPlan{{}, kill.node};
-    return kill.hint == Hint::node_too_small ? Decision(Refusal::no_other_node) : RetryPlan{};
+Decision plan_other_node(const Incident& incident, const JobInfo& job) {
+    if (incident.kill()->within_allocation != true) return Refusal::cause_is_uncertain;
+    if (job.site_limits && job.site_limits->spare_nodes > 0 && !job.is_tied_to_nodes)
+        return RetryPlan{{}, incident.where.node};
+    return incident.advice.hint == Hint::node_too_small ? Decision(Refusal::no_other_node) : RetryPlan{};
 }
 
 } // namespace
 
-Decision decide_retry(RetryWish wish, const KillOfRun& kill, const JobInfo& job, Bytes share, const RunEnd& end) {
-    if (wish.site_cap == 0) return Refusal::site_forbids;
-    const bool hung_until_time_limit = job.state == JobInfo::State::timed_out && end.was_idle;
-    if (job.state != JobInfo::State::running && !hung_until_time_limit) return Refusal::not_running;
-    if (end.was_stopped && !hung_until_time_limit) return Refusal::was_stopped;
+Verdict verdict_for_retry(const Incident& incident) {
+    if (incident.kill() != nullptr) return incident.kill()->verdict;
+    return {is_at_step_limit(incident.finding) ? Cause::step_limit : Cause::job_limit};
+}
+
+Decision decide_retry(const Incident& incident, const JobInfo& job, const RetryConditions& run) {
+    const Verdict kill = verdict_for_retry(incident);
+    const bool hung_until_time_limit = job.state == RunState::timeout && run.was_idle;
+    if (job.state != RunState::running && !hung_until_time_limit) return Refusal::not_running;
+    if (run.was_stopped && !hung_until_time_limit) return Refusal::was_stopped;
     if (job.kind != JobInfo::Kind::batch) return Refusal::not_plain_batch_job;
     if (!job.may_requeue) return Refusal::not_requeueable;
     // Nobody can reset the controller's count. A retry of the same size can leave no trace, so there it alone counts.
-    const std::uint32_t excused = kill.cause == Cause::job_limit ? std::min(end.other_requeues, job.restarts) : 0;
-    if (job.restarts - excused >= std::min(wish.asked, wish.site_cap)) return Refusal::no_retries_left;
+    const std::uint32_t excused = kill.cause == Cause::job_limit ? std::min(run.other_requeues, job.restarts) : 0;
+    if (job.restarts - excused >= run.allowed) return Refusal::no_retries_left;
     if (!kill.certain) return Refusal::cause_is_uncertain;
     switch (kill.cause) {
-    case Cause::job_limit: return plan_larger_request(kill, job, share);
+    case Cause::job_limit: return plan_larger_request(incident.advice, job, run.share);
     case Cause::node_memory:
-    case Cause::parent_limit: return plan_other_node(kill, job);
+    case Cause::parent_limit: return plan_other_node(incident, job);
     case Cause::undetermined: return Refusal::cause_is_uncertain;
     default: return Refusal::memory_cannot_help;
     }
@@ -131,7 +137,7 @@ bool waits_alike(const JobInfo& job, const JobInfo& before) {
         return std::tuple(one.state, one.restarts, one.reason, one.partition, one.qos,
                           one.request.value_or(MemoryRequest{}).size);
     };
-    return job.state == JobInfo::State::requeued && wait_of(job) == wait_of(before);
+    return job.state == RunState::pending && wait_of(job) == wait_of(before);
 }
 
 } // namespace oomwhy

@@ -5,16 +5,6 @@
 
 namespace oomwhy {
 
-// A kill of this run, as far as a retry needs it. It may come from the comment, which is the user's text.
-struct KillOfRun {
-    Cause cause = Cause::undetermined;
-    bool certain = false;
-    std::string node;
-    std::optional<bool> within_allocation;
-    Hint hint = Hint::none;
-    std::optional<MemoryRequest> next_request;
-};
-
 struct RetryPlan {
     std::optional<MemoryRequest> request; // If it changes.
     std::string node_to_avoid;            // Empty if there is none, or no other can serve.
@@ -44,20 +34,19 @@ enum class Refusal {
     kill_is_unknown_to_script,
 };
 
-struct RetryWish {
-    std::uint32_t asked = 0; // By the job's owner.
-    std::uint32_t site_cap = 0;
-};
-
-struct RunEnd {
+// What the watcher knows of a run, and the controller does not.
+struct RetryConditions {
+    std::uint32_t allowed = 0;        // The retries that both the owner and the site allow.
+    Bytes share = {};                 // The job's allocation on this node.
     std::uint32_t other_requeues = 0; // Those that accounting shows not to have been retries.
     bool was_stopped = false;         // By someone's signal.
     bool was_idle = false;            // Since a kill, or a step has gone on without the task that it lost.
 };
 
-// `share` is the job's allocation on this node.
-std::variant<RetryPlan, Refusal> decide_retry(RetryWish wish, const KillOfRun& kill, const JobInfo& job, Bytes share,
-                                              const RunEnd& end);
+// A kill's own. A failure after a warning counts as a kill at the limit that it came near.
+Verdict verdict_for_retry(const Incident& incident);
+// `incident` may come from the comment, which is the user's text.
+std::variant<RetryPlan, Refusal> decide_retry(const Incident& incident, const JobInfo& job, const RetryConditions& run);
 
 // One row of a job in accounting.
 struct AccountedRun {

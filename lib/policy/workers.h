@@ -1,7 +1,7 @@
 // Which of a job's processes of one name are workers, and how much they have still to grow.
 #pragma once
 
-#include "policy/finding.h"
+#include "model/incident.h"
 
 namespace oomwhy {
 

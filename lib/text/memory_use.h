@@ -1,7 +1,7 @@
 // The lines of a report that say what held the memory. Each is empty where it would add nothing.
 #pragma once
 
-#include "policy/finding.h"
+#include "model/incident.h"
 
 namespace oomwhy {
 

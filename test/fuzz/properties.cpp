@@ -1,7 +1,8 @@
 #include "fuzz/properties.h"
 
 #include "base/text.h"
-#include "evidence/kmsg/parser.h"
+#include "kills/diagnosis.h"
+#include "kills/kernel_log_parser.h"
 #include "model/comment.h"
 #include "text/event.h"
 #include "text/report.h"

@@ -3,7 +3,6 @@
 namespace oomwhy::test {
 
 using namespace std::chrono_literals;
-using State = JobInfo::State;
 
 SimulatedSlurm::SimulatedSlurm(const Scenario& scenario, Timeline& timeline, std::vector<std::string>& faults)
     : job{Bytes::mib(100), 1, MemoryRequest{MemoryRequest::Per::node, Bytes::mib(100)}, scenario.first_comment, 0},
@@ -16,16 +15,16 @@ SimulatedSlurm::SimulatedSlurm(const Scenario& scenario, Timeline& timeline, std
 }
 
 void SimulatedSlurm::set_own_comment(const std::string& text) {
-    if (job.state != State::running || scenario_.controller_away.has(now())) return;
+    if (job.state != RunState::running || scenario_.controller_away.has(now())) return;
     job.comment = own_text = text;
     own_text_came_mid_update = false;
     ++version_;
 }
 
-void SimulatedSlurm::end_run(State state) {
-    if (job.state != State::running) return;
+void SimulatedSlurm::end_run(RunState state) {
+    if (job.state != RunState::running) return;
     job.state = state;
-    job.restarts += state == State::requeued ? 1 : 0;
+    job.restarts += state == RunState::pending ? 1 : 0;
     requeued_at_ = now();
     timeline_.at(scenario_.accounting_away.after(now() + scenario_.accounting_lag),
                  [this, comment = job.comment] { accounted_comment = comment; });
@@ -53,7 +52,7 @@ Reading<JobInfo> SimulatedSlurm::load_job() {
     read_at_ = now();
     version_read_ = version_;
     JobInfo seen = job;
-    if (job.state != State::requeued) return seen;
+    if (job.state != RunState::pending) return seen;
     const Time waited = now() - requeued_at_ - requeue_delay();
     const bool seems_stuck = scenario_.wait == Scenario::Wait::stuck_for_a_moment
                                  ? waited < 50s
@@ -76,7 +75,7 @@ void SimulatedSlurm::check_write_follows_read() {
 }
 
 CallFailure SimulatedSlurm::write_comment(const std::string& text, int version_read) {
-    if (job.state == State::ended) return Failure{"slurmctld", "the job has finished", ESRCH};
+    if (job.state == RunState::failed) return Failure{"slurmctld", "the job has finished", ESRCH};
     own_text_came_mid_update = own_text_came_mid_update || version_read != version_;
     job.comment = text;
     return std::nullopt;
@@ -92,8 +91,8 @@ CallFailure SimulatedSlurm::change(const JobInfo& /*job*/, const RetryPlan& plan
     if (comment) check_write_follows_read();
     return request([this, plan, comment, read = version_read_]() -> CallFailure {
         if (comment) write_comment(*comment, read);
-        if (job.state != State::requeued)
-            return Failure::of_errno("slurmctld", job.state == State::ended ? ESRCH : EBUSY);
+        if (job.state != RunState::pending)
+            return Failure::of_errno("slurmctld", job.state == RunState::failed ? ESRCH : EBUSY);
         job.request = plan.request;
         return std::nullopt;
     });
@@ -101,9 +100,9 @@ CallFailure SimulatedSlurm::change(const JobInfo& /*job*/, const RetryPlan& plan
 
 CallFailure SimulatedSlurm::requeue(const JobInfo& /*job*/) {
     return request([this]() -> CallFailure {
-        if (job.state == State::requeued) return Failure::of_errno("slurmctld", EALREADY);
-        requeues += job.state == State::running ? 1 : 0;
-        end_run(State::requeued);
+        if (job.state == RunState::pending) return Failure::of_errno("slurmctld", EALREADY);
+        requeues += job.state == RunState::running ? 1 : 0;
+        end_run(RunState::pending);
         return std::nullopt;
     });
 }
@@ -111,7 +110,7 @@ CallFailure SimulatedSlurm::requeue(const JobInfo& /*job*/) {
 CallFailure SimulatedSlurm::cancel(const JobInfo& /*job*/) {
     return request([this] {
         ++cancels;
-        job.state = State::ended;
+        job.state = RunState::failed;
         return std::nullopt;
     });
 }

@@ -26,7 +26,7 @@ public:
 
     // What others do.
     void set_own_comment(const std::string& text);
-    void end_run(JobInfo::State state);
+    void end_run(RunState state);
 
     JobInfo job;
     std::optional<std::string> accounted_comment; // Of the first run, once accounting has heard of its end.

@@ -52,10 +52,10 @@ void SimulatedStep::deliver(const std::function<void()>& event) {
 
 void SimulatedStep::advance() {
     constexpr int most_wakes = 1000;
-    watcher_.advance(now());
-    has_finished_ = watcher_.is_finished(now());
+    decider_.advance(now());
+    has_finished_ = decider_.is_finished(now());
     if (++wakes_ == most_wakes) faults_.emplace_back("the watcher spins");
-    if (const auto due = watcher_.timer().due(); due && wakes_ < most_wakes) {
+    if (const auto due = decider_.timer().due(); due && wakes_ < most_wakes) {
         timeline_.at(*due, [this, number = ++wake_number_] {
             if (number == wake_number_) deliver([] {});
         });
@@ -73,14 +73,14 @@ void SimulatedStep::call(Call call) {
         const Answer answer = answer_call(slurm_, call);
         caller_is_busy_ = false;
         deliver([this, answer, number] {
-            if (number == call_number_) watcher_.call_was_answered(answer, now());
+            if (number == call_number_) decider_.call_was_answered(answer, now());
         });
     });
 }
 
 void SimulatedStep::read_output() {
     timeline_.at(now() + scenario_.read_time,
-                 [this] { deliver([this] { watcher_.output_was_read(scenario_.how == End::is_signalled, now()); }); });
+                 [this] { deliver([this] { decider_.output_was_read(scenario_.how == End::is_signalled, now()); }); });
 }
 
 void SimulatedStep::tell_plugin(WatcherMessage message) {
@@ -114,24 +114,21 @@ void SimulatedStep::kill() {
         kill.limit.size = limit;
         kill.victim = Victim{"hog", 1, Bytes::mib(90)};
         found_kills_.push_back(now());
-        watcher_.found({kill, limits()}, now());
+        decider_.found({kill, limits()}, now());
     });
 }
 
 void SimulatedStep::end_tasks() {
-    if (scenario_.how == End::is_cancelled) slurm_.end_run(JobInfo::State::ended);
-    if (scenario_.how == End::is_requeued) slurm_.end_run(JobInfo::State::requeued);
+    if (scenario_.how == End::is_cancelled) slurm_.end_run(RunState::failed);
+    if (scenario_.how == End::is_requeued) slurm_.end_run(RunState::pending);
     const int status = wait_status_of(scenario_.how);
     if (scenario_.slurmstepd_dies) end_step();
     deliver([this, status] {
-        watcher_.tasks_ended({scenario_.end,
-                              now(),
-                              {{{0, status}}, {}, {}},
-                              {status, false, !found_kills_.empty()},
-                              limits(),
-                              {},
-                              scenario_.is_batch},
-                             now());
+        StepEnd end = {scenario_.end, now(), {{0, status}}};
+        end.limits = limits();
+        end.batch_step_is_here = scenario_.is_batch;
+        end.job_had_oom = !found_kills_.empty();
+        decider_.tasks_ended(end, now());
     });
     timeline_.at(now() + step_.end_wait(status != 0), [this] {
         expect(step_has_ended_ || !scenario_.watcher_held.is_empty() || scenario_.watcher_dies,
@@ -146,12 +143,12 @@ void SimulatedStep::end_step() {
     if (plugin_spoke_) {
         ++reports_;
         deliver([this] {
-            watcher_.plugin_counted({scenario_.kills.size(), CountedKills::Limit::of_job, true, limit, limit}, 0,
+            decider_.plugin_counted({scenario_.kills.size(), CountedKills::Limit::of_job, true, limit, limit}, 0,
                                     now());
         });
     }
-    deliver([this] { watcher_.slurmstepd_ended(now()); });
-    timeline_.at(scenario_.controller_away.after(now() + 100ms), [this] { slurm_.end_run(JobInfo::State::ended); });
+    deliver([this] { decider_.slurmstepd_ended(now()); });
+    timeline_.at(scenario_.controller_away.after(now() + 100ms), [this] { slurm_.end_run(RunState::failed); });
 }
 
 void SimulatedStep::check_words() {
@@ -190,7 +187,7 @@ void SimulatedStep::check_job() {
 
 std::vector<std::string> SimulatedStep::run() {
     deliver([] {});
-    timeline_.at(500ms, [this] { deliver([this] { watcher_.tasks_started(limits(), false, now()); }); });
+    timeline_.at(500ms, [this] { deliver([this] { decider_.tasks_started(limits(), false, now()); }); });
     for (const Time time : scenario_.kills) timeline_.at(time, [this] { kill(); });
     for (const Time time : scenario_.own_comments)
         timeline_.at(time, [this, time] { slurm_.set_own_comment("set at " + std::to_string(time.count())); });

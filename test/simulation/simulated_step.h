@@ -1,11 +1,11 @@
 #pragma once
 
+#include "decisions/decider.h"
 #include "simulated_slurm.h"
-#include "step/watcher.h"
 
 namespace oomwhy::test {
 
-// The real Watcher and the real sequences of requests, with the plugin, the kernel and the disk played from a scenario.
+// The real Decider and the real sequences of requests, with the plugin, the kernel and the disk played from a scenario.
 class SimulatedStep : private Effects {
 public:
     explicit SimulatedStep(const Scenario& scenario);
@@ -47,7 +47,7 @@ private:
     Timeline timeline_;
     std::vector<std::string> faults_;
     SimulatedSlurm slurm_{scenario_, timeline_, faults_};
-    Watcher watcher_{step_, *this};
+    Decider decider_{step_, *this};
 
     int call_number_ = 0, wake_number_ = 0, wakes_ = 0, writes_ = 0, reports_ = 0;
     bool caller_is_busy_ = false, has_finished_ = false;

@@ -1,8 +1,9 @@
 // The next size, its ceiling, and the history behind it. replay_test.cpp has them on real kills.
+#include "kills/diagnosis.h"
 #include "model/record.h"
 #include "policy/next_request.h"
-#include "policy/peak.h"
 #include "policy/sizing.h"
+#include "samples/need_sampler.h"
 #include "support.h"
 #include "text/hints.h"
 #include "text/memory_use.h"

@@ -1,5 +1,6 @@
+#include "kills/diagnosis.h"
 #include "policy/advice.h"
-#include "policy/stall.h"
+#include "samples/progress.h"
 #include "support.h"
 #include "text/phrases.h"
 
@@ -132,14 +133,4 @@ TEST_CASE("without pressure figures, a stall needs an idle step that is held bac
     CHECK(!without_pressure(memory_of(90, 10), 2, 0, mib(1)));      // Now and then it needs a page again.
     CHECK(!without_pressure(memory_of(1, 99), 2, 999, mib(500)));
     CHECK(!first_stall(memory_of(105, 0), [](auto) { return StallCounters{}; }));
-}
-
-TEST_CASE("a low ulimit is noted only when the task failed by itself") {
-    CHECK(
-        (failed_by_itself(1 << 8) && failed_by_itself(SIGABRT) && !failed_by_itself(0) && !failed_by_itself(SIGTERM)));
-    using Ulimit = LowUlimit::Source;
-    CHECK(find_low_ulimit({{Ulimit::address_space, mib(400)}, {Ulimit::data, mib(300)}}, mib(1000)).value().source ==
-          Ulimit::data);
-    CHECK(!find_low_ulimit({{Ulimit::address_space, mib(1000)}}, mib(1000)));
-    CHECK((had_bus_error(SIGBUS) && had_bus_error(135 << 8) && !had_bus_error(SIGBUS << 8)));
 }

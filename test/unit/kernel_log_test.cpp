@@ -1,4 +1,4 @@
-#include "evidence/kmsg/parser.h"
+#include "kills/kernel_log_parser.h"
 #include "support.h"
 
 using namespace oomwhy;

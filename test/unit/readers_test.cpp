@@ -1,10 +1,10 @@
 // The real readers, on fake cgroup trees.
 #include "capture.h"
 #include "cgroup/leave.h"
-#include "evidence/kill_observer.h"
-#include "evidence/proc/node.h"
-#include "evidence/proc/processes.h"
 #include "fuzz/properties.h"
+#include "kills/kill_reader.h"
+#include "node/cgroup_reader.h"
+#include "node/proc.h"
 
 #include <unistd.h>
 
@@ -132,21 +132,21 @@ TEST_CASE("another step's kill is not ours, and its event grows old") {
                      {"/job_1/step_0/user/memory.events", "oom 0\noom_kill 0\n"}});
     const CgroupSource source(CgroupVersion::v2, {tree.root()});
     FakeKernelLog log;
-    KillObserver observer(log.take_reader(), &source, v2_step, 5s);
+    KillReader reader(log.take_reader(), &source, v2_step, 5s);
     const auto start = 1h;
     tree.write("/job_1/memory.events.local", "oom 1\n");
     log.add_line("oom-kill:constraint=CONSTRAINT_MEMCG,nodemask=(null),oom_memcg=/job_1,task_memcg=/job_1/step_01/"
                  "user,task=a,pid=5,uid=1");
     log.add_line("Memory cgroup out of memory: Killed process 5 (a) total-vm:1kB, anon-rss:1kB");
-    CHECK(observer.read_kernel_log() == KillSign::nearby);
-    CHECK(observer.take_kills(start).empty());
+    CHECK(reader.read_kernel_log() == KillSign::nearby);
+    CHECK(reader.take_kills(start).empty());
 
     const auto later = GENERATE(1s, 60s);
     tree.write("/job_1/step_0/user/memory.events", "oom 0\noom_kill 1\n");
-    const KillEvidence evidence = observer.take_kills(start + later).at(0);
+    const KillEvidence evidence = reader.take_kills(start + later).at(0);
     CHECK(*evidence.ooms.job == (later == 1s ? 1 : 0));
     CHECK(evidence.ooms_may_be_old == (later == 1s));
-    CHECK(observer.take_kills(start + later).empty());
+    CHECK(reader.take_kills(start + later).empty());
 }
 
 TEST_CASE("a process leaves a job's cgroups for where Slurm puts slurmstepd, and no others") {
@@ -167,13 +167,13 @@ TEST_CASE("a kill that the kernel does not place is this step's only if its coun
     const Tree tree(Files{{"/job_1/step_0/user/memory.events", "oom 0\noom_kill 0\n"}});
     const CgroupSource source(CgroupVersion::v2, {tree.root()});
     FakeKernelLog log;
-    KillObserver observer(log.take_reader(), &source, v2_step, 5s);
+    KillReader reader(log.take_reader(), &source, v2_step, 5s);
     const std::string line = "Memory cgroup out of memory: Killed process 5 (a) total-vm:1kB, anon-rss:1kB";
     log.add_line(line);
-    CHECK(observer.read_kernel_log() == KillSign::nearby);
+    CHECK(reader.read_kernel_log() == KillSign::nearby);
     tree.write("/job_1/step_0/user/memory.events", "oom 0\noom_kill 1\n");
     log.add_line(line);
-    CHECK(observer.read_kernel_log() == KillSign::here);
+    CHECK(reader.read_kernel_log() == KillSign::here);
 }
 
 TEST_CASE("pages on their way to swap are not file writes") {

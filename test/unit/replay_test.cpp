@@ -1,7 +1,8 @@
-// Captured kills through the real observer and diagnosis: whole, and with evidence taken away.
+// Captured kills through the real reader and diagnosis: whole, and with evidence taken away.
 #include "capture.h"
-#include "evidence/kill_observer.h"
-#include "evidence/kmsg/lines.h"
+#include "kills/diagnosis.h"
+#include "kills/kernel_log_lines.h"
+#include "kills/kill_reader.h"
 #include "model/record.h"
 #include "text/report.h"
 
@@ -58,7 +59,7 @@ public:
         }
         FakeKernelLog log;
         files_ = &capture_.before;
-        KillObserver observer(log.take_reader(), this, capture_.cgroups, std::chrono::seconds(5));
+        KillReader reader(log.take_reader(), this, capture_.cgroups, std::chrono::seconds(5));
         files_ = &capture_.after;
         for (const auto& [cgroup, count] : capture_.notifications) {
             const auto request = read_file(path_of(cgroup, "cgroup.event_control"));
@@ -71,13 +72,13 @@ public:
             const bool is_summary = starts_with(line, "oom-kill:") || starts_with(line, "Task in ");
             const Piece piece = kill ? killed_line : is_summary ? summary_line : snapshot;
             in_snapshot = in_snapshot || starts_with(line, "memory: usage");
-            if (kill && !lost[task_pid]) observer.add_task(kill->pid);
+            if (kill && !lost[task_pid]) reader.add_task(kill->pid);
             if (lost[piece] || (lost.any() && piece == snapshot && !in_snapshot)) continue;
             overrun ? log.add_record(record) : log.add_line(line); // A rate limit leaves no gap in the numbers.
-            if (piece != summary_line || !lost[killed_line]) observer.read_kernel_log();
+            if (piece != summary_line || !lost[killed_line]) reader.read_kernel_log();
         }
-        if (lost[killed_line]) log.add_line("x invoked oom-killer: gfp_mask=0"); // Or the observer would wait for it.
-        return observer.take_kills(std::chrono::hours(1));
+        if (lost[killed_line]) log.add_line("x invoked oom-killer: gfp_mask=0"); // Or the reader would wait for it.
+        return reader.take_kills(std::chrono::hours(1));
     }
 
 private:

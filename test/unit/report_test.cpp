@@ -1,16 +1,15 @@
 #include "base/escape.h"
-#include "delivery/event_log.h"
+#include "children/site_logs.h"
 #include "support.h"
 #include "text/event.h"
 #include "text/notes.h"
 #include "text/report.h"
 #include "text/retry_notes.h"
 
-#include <csignal>
-
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <thread>
 
 using namespace oomwhy;

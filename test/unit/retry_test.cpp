@@ -1,7 +1,7 @@
 // The decision to run a job again, and the order of the calls. What Slurm makes of them is in test/cluster.
 #include "calls/budget.h"
 #include "calls/sequences.h"
-#include "step/step.h"
+#include "decisions/step.h"
 #include "support.h"
 
 #include <csignal>
@@ -14,15 +14,19 @@ namespace {
 
 struct RetryCase {
     RetryCase() {
+        kill().verdict = {Cause::job_limit};
+        incident.where.node = "n1";
+        incident.advice.option = Per::node;
+        incident.advice.next_size = mib(450);
         job.site_limits = SiteLimits{{{RequestLimit::Source::qos, RequestLimit::Per::job, Bytes::mib(1000)}}};
     }
-    std::variant<RetryPlan, Refusal> decision() const { return decide_retry(wish, kill, job, Bytes::mib(100), end); }
+    std::variant<RetryPlan, Refusal> decision() const { return decide_retry(incident, job, run); }
     RetryPlan plan() const { return std::get<RetryPlan>(decision()); }
     Refusal refusal() const { return std::get<Refusal>(decision()); }
+    Kill& kill() { return std::get<Kill>(incident.finding); }
 
-    RunEnd end;
-    RetryWish wish = {2, 3};
-    KillOfRun kill = {Cause::job_limit, true, "n1", {}, Hint::more_memory, MemoryRequest{Per::node, Bytes::mib(450)}};
+    RetryConditions run = {2, mib(100)};
+    Incident incident;
     JobInfo job = *allocation_of(100).controller;
 };
 
@@ -66,7 +70,7 @@ private:
 
 JobInfo waiting_for(const char* reason) {
     JobInfo job = *allocation_of(100).controller;
-    job.state = JobInfo::State::requeued;
+    job.state = RunState::pending;
     job.reason = reason;
     return job;
 }
@@ -76,12 +80,12 @@ JobInfo waiting_for(const char* reason) {
 TEST_CASE("a retry takes the estimate, in the job's own option and within its ceiling") {
     RetryCase one;
     CHECK(one.plan().request.value().size == Bytes::mib(450));
-    one.kill.next_request->size = Bytes::gib(900); // Anyone can write that into a comment.
+    one.incident.advice.next_size = Bytes::gib(900); // Anyone can write that into a comment.
     CHECK(one.plan().request.value().size == Bytes::mib(1000));
     one.job.request = MemoryRequest{Per::cpu, Bytes::mib(25)};
     one.job.cpu_count = 4;
     CHECK((one.plan().request.value().per == Per::cpu && one.plan().request.value().size == Bytes::mib(250)));
-    one.kill.next_request.reset();
+    one.incident.advice.next_size.reset();
     CHECK(one.plan().request.value().size == Bytes::mib(54)); // A hint's own guess.
     (*one.job.site_limits).limits.push_back({RequestLimit::Source::max_mem_per_cpu, RequestLimit::Per::cpu, mib(20)});
     CHECK((one.plan().request.value().per == Per::node && one.plan().request.value().size == mib(216) &&
@@ -102,17 +106,18 @@ TEST_CASE("each reason not to retry") {
         change(one);
         return one.refusal();
     };
-    CHECK(refusal_after([](RetryCase& c) { c.wish.site_cap = 0; }) == Refusal::site_forbids);
     CHECK(refusal_after([](RetryCase& c) { c.job.restarts = 2; }) == Refusal::no_retries_left);
-    CHECK(refusal_after([](RetryCase& c) { c.job.restarts = c.wish.site_cap = 1; }) == Refusal::no_retries_left);
-    CHECK(refusal_after([](RetryCase& c) { c.job.state = JobInfo::State::ended; }) == Refusal::not_running);
-    CHECK(refusal_after([](RetryCase& c) { c.job.state = JobInfo::State::requeued; }) == Refusal::not_running);
+    CHECK(refusal_after([](RetryCase& c) { c.job.restarts = c.run.allowed = 1; }) == Refusal::no_retries_left);
+    CHECK(refusal_after([](RetryCase& c) { c.job.state = RunState::failed; }) == Refusal::not_running);
+    CHECK(refusal_after([](RetryCase& c) { c.job.state = RunState::pending; }) == Refusal::not_running);
     CHECK(refusal_after([](RetryCase& c) { c.job.kind = JobInfo::Kind::heterogeneous; }) ==
           Refusal::not_plain_batch_job);
     CHECK(refusal_after([](RetryCase& c) { c.job.may_requeue = false; }) == Refusal::not_requeueable);
-    CHECK(refusal_after([](RetryCase& c) { c.kill.certain = false; }) == Refusal::cause_is_uncertain);
-    CHECK(refusal_after([](RetryCase& c) { c.kill.cause = Cause::step_limit; }) == Refusal::memory_cannot_help);
-    CHECK(refusal_after([](RetryCase& c) { c.kill.cause = Cause::nested_limit; }) == Refusal::memory_cannot_help);
+    CHECK(refusal_after([](RetryCase& c) { c.kill().verdict.certain = false; }) == Refusal::cause_is_uncertain);
+    CHECK(refusal_after([](RetryCase& c) { c.kill().verdict.cause = Cause::step_limit; }) ==
+          Refusal::memory_cannot_help);
+    CHECK(refusal_after([](RetryCase& c) { c.kill().verdict.cause = Cause::nested_limit; }) ==
+          Refusal::memory_cannot_help);
     CHECK(refusal_after([](RetryCase& c) { c.job.lowers_its_memory = c.job.was_resized = true; }) ==
           Refusal::memory_cannot_help);
     CHECK(refusal_after([](RetryCase& c) { c.job.site_limits = Failure{}; }) == Refusal::ceiling_unknown);
@@ -123,13 +128,14 @@ TEST_CASE("each reason not to retry") {
 
 TEST_CASE("where the node was at fault the size stays, and the node is avoided only if another can serve") {
     RetryCase one;
-    one.kill = {Cause::node_memory, true, "n1", true, Hint::resubmit, {}};
+    one.kill().verdict = {Cause::node_memory};
+    one.kill().within_allocation = true;
     CHECK((!one.plan().request && one.plan().node_to_avoid.empty()));
     (*one.job.site_limits).spare_nodes = 1;
     CHECK((!one.plan().request && one.plan().node_to_avoid == "n1"));
     one.job.is_tied_to_nodes = true;
     CHECK(one.plan().node_to_avoid.empty());
-    one.kill.hint = Hint::node_too_small;
+    one.incident.advice.hint = Hint::node_too_small;
     CHECK(one.refusal() == Refusal::no_other_node);
 }
 
@@ -173,7 +179,7 @@ TEST_CASE("a requeue stops at the first call that fails, and says how far it cam
         CHECK(slurm.calls == "check ");
     }
     SECTION("a job that has timed out takes its comment with the change") {
-        slurm.job.state = requeue.job.state = JobInfo::State::timed_out;
+        slurm.job.state = requeue.job.state = RunState::timeout;
         CHECK(!outcome().refusal);
         CHECK(slurm.calls == "requeue change-with-comment ");
     }
@@ -190,9 +196,10 @@ TEST_CASE("only requeues that accounting shows to be no retries are excused") {
 
     RetryCase one;
     one.job.restarts = 3;
-    one.end.other_requeues = 2;
+    one.run.other_requeues = 2;
     CHECK(one.plan().request);
-    one.kill = {Cause::node_memory, true, "n1", true, Hint::resubmit, {}};
+    one.kill().verdict = {Cause::node_memory};
+    one.kill().within_allocation = true;
     CHECK(one.refusal() == Refusal::no_retries_left);
 }
 
@@ -213,11 +220,11 @@ TEST_CASE("a job that someone stopped stays stopped, and one that hung until its
     CHECK(!output_shows_signal(line + "***\n", 8, "2026-12-26T10:00:00"));
 
     RetryCase one;
-    one.end.was_stopped = true;
+    one.run.was_stopped = true;
     CHECK(one.refusal() == Refusal::was_stopped);
-    one.job.state = JobInfo::State::timed_out;
+    one.job.state = RunState::timeout;
     CHECK(one.refusal() == Refusal::not_running);
-    one.end.was_idle = true;
+    one.run.was_idle = true;
     CHECK(one.plan().request);
 }
 
@@ -301,6 +308,6 @@ TEST_CASE("a step belongs to the run that it began in") {
     CHECK(run_of_step(1000, job) == 1U);
     job.start_time = 1200;
     CHECK(!run_of_step(1000, job));
-    job.state = JobInfo::State::requeued;
+    job.state = RunState::pending;
     CHECK(run_of_step(1000, job) == 0U);
 }

@@ -64,7 +64,7 @@ struct RunningStep {
             to_watcher.send(PluginMessage(TaskStart{slot, slot + 10, static_cast<pid_t>(slot + 500),
                                                     "0::/job_1/step_0/user/task_" + std::to_string(slot) + "\n"}));
         }
-        wait_for(WatcherMessage::watching);
+        wait_for(WatcherMessage::has_baseline);
         plugin(watcher);
         to_watcher = {};
         int status = -1;
@@ -96,7 +96,7 @@ struct RunningStep {
     }
     void end_tasks() const {
         for (const PluginMessage& message :
-             {PluginMessage(TaskExit{1, 9}), {TaskExit{0, 0}}, {StepEnding{0, clock_now()}}})
+             {PluginMessage(TaskExit{1, 9}), {TaskExit{0, 0}}, {LastTaskExit{0, clock_now()}}})
             to_watcher.send(message);
     }
     void end() {

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "calls/calls.h"
+#include "messages/messages.h"
+
+namespace oomwhy {
+
+// The step that the watcher follows: what slurmstepd told of it, and what follows from that.
+struct Step : StepStart {
+    static constexpr std::uint32_t most_nodes_of_narrow_step = 8;
+
+    std::uint32_t job_node_count = 1;
+    Allocation allocation = {};
+    std::vector<LowUlimit> ulimits = {}; // Those that Slurm gives the tasks, low or not.
+    bool utf8 = false;                   // The job's locale.
+
+    std::string partitions = {}, qos = {}; // As they were submitted, if either was a list.
+
+    // Its calls must not keep a retry waiting.
+    Urgency urgency_of(Urgency usual) const { return may_retry() ? Urgency::retry : usual; }
+    bool is_wide() const { return node_count > most_nodes_of_narrow_step; }
+};
+
+struct NodeSize {
+    Reading<Bytes> ram, swap;
+};
+
+Step describe_step(const StepStart& start, const NodeSize& node);
+
+// How long this node leaves the controller to the others of a wide step.
+Time turn_of_node(const Step& step);
+
+} // namespace oomwhy
