@@ -129,7 +129,7 @@ CallFailure Caller::requeue(const JobInfo& job) {
 CallFailure Caller::change(const JobInfo& job, const RetryPlan& plan, const std::optional<std::string>& comment) {
     job_desc_msg_t update = update_of(job_id_);
     update.user_id = job.uid; // Root's own update would pass over the limits of the QOS and the association.
-    const std::uint64_t mib = plan.request ? plan.request->size.count() / Bytes::mib(1).count() : 0;
+    const std::uint64_t mib = plan.request ? plan.request->size.whole_mib() : 0;
     std::string per_gpu = job.per_gpu_prefix + std::to_string(mib);
     if (plan.request && plan.request->per == MemoryRequest::Per::gpu) {
         update.mem_per_tres = per_gpu.data();

@@ -19,15 +19,10 @@ Count count_ooms(const CgroupSource& source, const std::string& cgroup) {
     return source.version() == CgroupVersion::v2 ? read_counter(source, cgroup, "memory.events.local", "oom") : Count();
 }
 
-Count rise(const Count& before, const Count& after) {
-    if (!before || !after) return before ? after : before;
-    return *after - std::min(*before, *after);
-}
-
 LimitCounters read_limit_counters(const CgroupSource& source, const std::string& cgroup, const Count& ooms_before) {
     const Reading<Bytes> limit = read_limit(source, cgroup);
     if (source.version() == CgroupVersion::v2) {
-        const Count ooms = rise(ooms_before, count_ooms(source, cgroup));
+        const Count ooms = excess(count_ooms(source, cgroup), ooms_before);
         return {limit, ooms ? Reading<bool>(*ooms > 0) : ooms.failure()};
     }
     const Reading<Bytes> peak = read_size(source, cgroup, memory_files(source.version()).peak);
@@ -49,7 +44,8 @@ StepCounters::StepCounters(const Reading<std::string>& membership, const Reading
 
 // Not through libcgroup, whose tables alone would take more of a healthy job's memory than all else here.
 Reading<std::uint64_t> StepCounters::read_kills() const {
-    return paths_ ? rise(kills_, count_kills(CgroupSource(paths_->version, mount_), paths_->tasks)) : paths_.failure();
+    return paths_ ? excess(count_kills(CgroupSource(paths_->version, mount_), paths_->tasks), kills_)
+                  : paths_.failure();
 }
 
 CountedKills StepCounters::read_cause(std::uint64_t kills) const {

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "cgroup/source.h"
+#include "cgroup/memory.h"
 
 #include <pthread.h>
 #include <sys/syscall.h>

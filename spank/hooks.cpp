@@ -8,7 +8,7 @@ namespace oomwhy {
 namespace {
 
 // Only in slurmstepd. It is never freed: the watcher learns of slurmstepd's end when the socket closes.
-StepHooks* watched_step = nullptr;
+StepHooks* step_hooks = nullptr;
 
 template <typename Body> int guarded(const char* hook, Body body) noexcept {
     try {
@@ -20,7 +20,7 @@ template <typename Body> int guarded(const char* hook, Body body) noexcept {
 }
 
 int in_step(const char* hook, void (StepHooks::*act)(spank_t), spank_t spank) noexcept {
-    return watched_step == nullptr ? ESPANK_SUCCESS : guarded(hook, [&] { (watched_step->*act)(spank); });
+    return step_hooks == nullptr ? ESPANK_SUCCESS : guarded(hook, [&] { (step_hooks->*act)(spank); });
 }
 
 } // namespace
@@ -49,7 +49,7 @@ int slurm_spank_init(spank_t spank, int /*count*/, char** /*arguments*/) {
 // Under contain_spank the later hooks run in clones, whose descriptors end with them.
 int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
     return guarded("init_post_opt", [&] {
-        if (spank_context() == S_CTX_REMOTE) watched_step = new StepHooks(spank, {arguments, arguments + count});
+        if (spank_context() == S_CTX_REMOTE) step_hooks = new StepHooks(spank, {arguments, arguments + count});
         if (spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR) warn_of_impossible_retry();
         if (spank_context() == S_CTX_ALLOCATOR) pass_on_lists();
     });

@@ -9,27 +9,6 @@
 namespace oomwhy {
 namespace {
 
-struct Option {
-    const char *name, *variable, *values, *usage;
-    std::optional<std::string> UserChoices::*choice;
-    std::optional<std::string> (*problem_with)(std::string_view);
-};
-
-constexpr std::array<Option, 4> options = {{
-    {"oomwhy", "OOMWHY_REPORT", "oom|always|off",
-     "Explain memory use on stderr: after a kill, at the end of every step, or never.", &UserChoices::report,
-     problem_with_report_option},
-    {"oomwhy-comment", "OOMWHY_COMMENT", "append|always|if-empty|off",
-     "Whether the job's comment gets the reason for a kill, and with always a healthy job's peak.",
-     &UserChoices::comment, problem_with_comment_option},
-    {"oomwhy-retry", "OOMWHY_RETRY", "N",
-     "sbatch: run the job again with more memory after it has run out, at most N times.", &UserChoices::retry,
-     problem_with_retry_option},
-    {"oomwhy-warn", "OOMWHY_WARN", "PERCENT[:SIGNAL]",
-     "Print a line, and send the signal once, when memory passes this share of the limit.", &UserChoices::warn,
-     problem_with_warn_option},
-}};
-
 UserChoices& typed() {
     static auto* const choices = new UserChoices;
     return *choices;
@@ -38,9 +17,10 @@ UserChoices& typed() {
 // A bad value is refused at submission. On the node nothing is.
 int take_option(int index, const char* argument, int remote) noexcept {
     try {
-        const Option& option = options.at(static_cast<std::size_t>(index));
+        const UserOption& option = user_options.at(static_cast<std::size_t>(index));
         const std::string& value = (typed().*option.choice).emplace(argument != nullptr ? argument : "");
-        const auto problem = remote == 0 ? option.problem_with(value) : std::nullopt;
+        Settings unused;
+        const auto problem = remote == 0 ? option.set(unused, value) : std::nullopt;
         if (problem) slurm_error("--%s: %s", option.name, problem->c_str());
         return problem ? -1 : ESPANK_SUCCESS;
     } catch (const std::exception&) {
@@ -64,12 +44,12 @@ template <typename Unset> void unset_options_of_one_job(Unset unset) {
 } // namespace
 
 void register_options(spank_t spank) {
-    for (const Option& option : options) {
+    for (const UserOption& option : user_options) {
         spank_option entry = {const_cast<char*>(option.name),
                               const_cast<char*>(option.values),
                               const_cast<char*>(option.usage),
                               1,
-                              static_cast<int>(&option - options.data()),
+                              static_cast<int>(&option - user_options.data()),
                               take_option};
         spank_option_register(spank, &entry);
     }
@@ -81,7 +61,7 @@ void forget_options_of_parent_job() {
 
 void apply_users_options(spank_t spank, StepStart& start) {
     UserChoices choices = typed();
-    for (const Option& option : options) {
+    for (const UserOption& option : user_options) {
         std::optional<std::string>& choice = choices.*option.choice;
         if (!choice) choice = job_variable(spank, variables_of(option.name)[1].c_str());
         if (!choice) choice = job_variable(spank, option.variable);
@@ -119,18 +99,13 @@ void pass_on_lists() {
 }
 
 void warn_of_impossible_retry() {
-    const std::string_view program = program_invocation_short_name;
-    if (program == "sbatch") {
-        const char* variable = typed().retry ? nullptr : std::getenv("OOMWHY_RETRY");
-        if (const auto problem = variable != nullptr ? problem_with_retry_option(variable) : std::nullopt) {
-            slurm_spank_log("oomwhy: ignoring OOMWHY_RETRY: %s [not-retried]", problem->c_str());
-        }
-        return;
-    }
-    // An srun under salloc inherits the option, and the variable may be set for every job.
+    const bool is_sbatch = std::string_view(program_invocation_short_name) == "sbatch";
+    const char* variable = is_sbatch ? std::getenv("OOMWHY_RETRY") : nullptr;
     Settings settings;
-    apply_user_choices(settings, {{}, {}, typed().retry});
-    if (settings.retries > 0 && std::getenv("SLURM_JOB_ID") == nullptr) {
+    apply_user_choices(settings, {{}, {}, typed().retry || variable == nullptr ? typed().retry : variable});
+    for (const std::string& problem : settings.problems) slurm_spank_log("oomwhy: %s [not-retried]", problem.c_str());
+    // An srun under salloc inherits the option, and the variable may be set for every job.
+    if (!is_sbatch && settings.retries > 0 && std::getenv("SLURM_JOB_ID") == nullptr) {
         slurm_spank_log("%s",
                         "oomwhy: --oomwhy-retry has no effect here: only a job of sbatch can run again [not-retried]");
     }

@@ -6,16 +6,11 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdlib>
 
 namespace oomwhy {
 
 void WatcherLink::start(const StepStart& start, int marks) {
-    std::vector<std::string> environment; // slurmd's own, never the job's.
-    for (const std::string name : {"SLURM_CONF", "TZ", "LD_LIBRARY_PATH"}) {
-        if (const char* value = std::getenv(name.c_str())) environment.push_back(name + '=' + value);
-    }
-    auto started = Channel::start(OOMWHY_WATCHER_PATH, {"oomwhy-watch", OOMWHY_BUILD_NAME}, std::move(environment));
+    auto started = Channel::start(OOMWHY_WATCHER_PATH, {"oomwhy-watch", OOMWHY_BUILD_NAME});
     if (!started) return slurm_info("oomwhy: the watcher did not start: %s", started.failure().text().c_str());
     std::tie(channel_, process_group_) = std::move(*started);
     stderr_socket_ = Channel::make_pair();

@@ -10,6 +10,6 @@ add_library(oomwhy_watcher STATIC loop.cpp step_sensors.cpp)
 target_link_libraries(oomwhy_watcher PUBLIC oomwhy_kills oomwhy_children)
 target_include_directories(oomwhy_watcher PUBLIC .)
 
-add_node_program(oomwhy-watch main.cpp isolation.cpp)
+add_node_program(oomwhy-watch main.cpp)
 target_link_libraries(oomwhy-watch PRIVATE oomwhy_watcher)
 target_compile_definitions(oomwhy-watch PRIVATE OOMWHY_CALLER_PATH="${OOMWHY_PROGRAMS_PATH}/oomwhy-call")

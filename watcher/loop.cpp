@@ -65,7 +65,7 @@ void Loop::sleep_and_wake() {
         throw std::system_error(errno, std::generic_category(), "poll");
 
     const auto is_ready = [&polled](Slot slot) { return polled[slot].revents != 0; };
-    if (is_sensing && (polled[plugin_slot].revents & POLLHUP) != 0) sensors_->slurmstepd_ended();
+    if (is_sensing && (!plugin_.is_open() || (polled[plugin_slot].revents & POLLHUP) != 0)) sensors_->slurmstepd_ended();
     if (is_sensing) sensors_->wake(polled.data(), has_slept, now());
     if (is_ready(plugin_slot)) read_plugin();
     if (is_sensing) sensors_->read_ready(polled.data(), now());
@@ -84,37 +84,30 @@ void Loop::read_plugin() {
         std::vector<Descriptor> descriptors;
         const auto message = plugin_.receive<PluginMessage>({}, &descriptors);
         if (!message) break;
-        std::visit([&](const auto& one) { take(one, descriptors); }, *message);
+        take(*message, std::move(descriptors));
     }
     if (plugin_.is_open()) return;
     if (!last_exit_) last_exit_ = LastTaskExit{0, clock_now()}; // It was killed.
-    if (sensors_) sensors_->slurmstepd_ended();
     decider_.slurmstepd_ended(now());
 }
 
-void Loop::take(const TaskStart& task, std::vector<Descriptor>& /*descriptors*/) {
-    if (!sensors_) {
-        output_.set_path(task.job_stderr.path);
-        sensors_.emplace(step_, task, std::move(sources_), decider_, static_cast<Effects&>(*this), now());
+void Loop::take(const PluginMessage& message, std::vector<Descriptor> descriptors) {
+    if (const auto* task = std::get_if<TaskStart>(&message)) {
+        if (!sensors_) {
+            output_.set_path(task->job_stderr.path);
+            sensors_.emplace(step_, *task, std::move(sources_), decider_, static_cast<Effects&>(*this), now());
+        }
+        sensors_->task_started(*task, now());
+    } else if (const auto* ready = std::get_if<FirstTaskReady>(&message)) {
+        if (sensors_) sensors_->set_task_mounts(std::move(descriptors));
+        if (ready->is_restart) decider_.script_waits(ready->clock - step_.clock_at_start, now());
+    } else if (const auto* exit = std::get_if<TaskExit>(&message)) {
+        if (sensors_) sensors_->task_exited(*exit, now());
+    } else if (const auto* last_exit = std::get_if<LastTaskExit>(&message)) {
+        last_exit_ = *last_exit;
+    } else {
+        counted_ = std::get<CountedKills>(message);
     }
-    sensors_->task_started(task, now());
-}
-
-void Loop::take(const FirstTaskReady& ready, std::vector<Descriptor>& descriptors) {
-    if (sensors_) sensors_->set_task_mounts(std::move(descriptors));
-    if (ready.is_restart) decider_.script_waits(ready.clock - step_.clock_at_start, now());
-}
-
-void Loop::take(const TaskExit& exit, std::vector<Descriptor>& /*descriptors*/) {
-    if (sensors_) sensors_->task_exited(exit, now());
-}
-
-void Loop::take(const LastTaskExit& last_exit, std::vector<Descriptor>& /*descriptors*/) {
-    last_exit_ = last_exit;
-}
-
-void Loop::take(const CountedKills& counted, std::vector<Descriptor>& /*descriptors*/) {
-    counted_ = counted;
 }
 
 void Loop::note_record(const Record& record) {

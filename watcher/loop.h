@@ -36,11 +36,7 @@ private:
     void end_tasks();
     void sleep_and_wake();
     void read_plugin();
-    void take(const TaskStart& task, std::vector<Descriptor>& descriptors);
-    void take(const FirstTaskReady& ready, std::vector<Descriptor>& descriptors);
-    void take(const TaskExit& exit, std::vector<Descriptor>& descriptors);
-    void take(const LastTaskExit& last_exit, std::vector<Descriptor>& descriptors);
-    void take(const CountedKills& counted, std::vector<Descriptor>& descriptors);
+    void take(const PluginMessage& message, std::vector<Descriptor> descriptors);
 
     const Step& step_;
     Channel plugin_;

@@ -129,7 +129,8 @@ std::optional<StepEnd> StepSensors::take_last_look(const LastTaskExit& last_exit
     ended.full_tmpfs = full_tmpfs_;
     if (step_.settings.report == ReportMode::always) ended.usage = samplers_.usage(largest_process);
     ended.limits = cgroups_.read_limits();
-    ended.batch_step_is_here = cgroups_.batch_step_is_here();
+    const bool had_trouble = ended.has_failed_task() || !decider_.incidents().is_empty();
+    ended.batch_step_is_here = step_.is_batch() || (had_trouble && cgroups_.batch_step_is_here());
     if (step_.settings.comment == CommentMode::always && !kills_.job_had_oom())
         ended.peak = peak_to_record(largest_process, ended.has_failed_task());
     if (step_.job_with_retries && ended.was_terminated()) check(notes_.add_unfinished_step(step_.where.step));

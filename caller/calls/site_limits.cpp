@@ -1,7 +1,7 @@
 #include "calls/site_limits.h"
 
 #include "base/text.h"
-#include "policy/ceiling.h"
+#include "policy/next_request.h"
 
 #include <algorithm>
 #include <cmath>
@@ -10,14 +10,6 @@ namespace oomwhy {
 namespace {
 
 using Amounts = std::map<std::string, double>;
-
-std::uint64_t divided_up(std::uint64_t count, std::uint64_t parts) {
-    return (count + std::max<std::uint64_t>(parts, 1) - 1) / std::max<std::uint64_t>(parts, 1);
-}
-
-std::uint64_t in_mib(Bytes size) {
-    return size.count() / Bytes::mib(1).count();
-}
 
 // "cpu=2,mem=1.50G,gres/gpu=1", with memory in MiB; or the weights "CPU=1.0,Mem=.25G", with memory's for a MiB.
 Amounts parse_amounts(std::string_view list, bool are_weights) {
@@ -43,7 +35,7 @@ public:
         const auto& max_mem = site.partition.max_mem;
         const MemoryRequest::Per per = job.request.value_or(MemoryRequest{}).per;
         if (max_mem && max_mem->per == RequestLimit::Per::cpu && per != MemoryRequest::Per::gpu)
-            mib_per_cpu_ = in_mib(max_mem->size);
+            mib_per_cpu_ = max_mem->size.whole_mib();
         cpu_step_ = std::max({per == MemoryRequest::Per::cpu ? job.cpu_count : job.task_count, job.node_count, 1U});
     }
 
@@ -61,9 +53,9 @@ public:
 
 private:
     std::uint64_t amount(AccountingLimits::Resource resource, std::uint64_t mib) const {
-        const std::uint64_t needed = mib_per_cpu_ ? divided_up(mib, *mib_per_cpu_) : 0;
+        const std::uint64_t needed = mib_per_cpu_ ? divide_up(mib, *mib_per_cpu_) : 0;
         const std::uint64_t cpus =
-            needed <= job_.cpu_count ? job_.cpu_count : divided_up(needed, cpu_step_) * cpu_step_;
+            needed <= job_.cpu_count ? job_.cpu_count : divide_up(needed, cpu_step_) * cpu_step_;
         if (resource == AccountingLimits::memory) return mib;
         if (resource == AccountingLimits::cpus || weights_.empty()) return cpus;
         Amounts amounts = allocated_;

@@ -20,6 +20,7 @@ public:
     static constexpr Bytes gib(std::uint64_t count) { return Bytes(1U << 30U) * count; }
 
     constexpr std::uint64_t count() const { return count_; }
+    constexpr std::uint64_t whole_mib() const { return count_ >> 20U; } // Rounded down.
     constexpr bool is_unlimited() const { return *this == unlimited(); }
     double in(Bytes unit) const { return static_cast<double>(count_) / static_cast<double>(unit.count_); }
     Bytes percent(double share) const;
@@ -50,8 +51,12 @@ private:
 };
 
 Bytes page_size();
+// Zero parts count as one.
+constexpr std::uint64_t divide_up(std::uint64_t count, std::uint64_t parts) {
+    return parts == 0 ? count : count / parts + (count % parts != 0 ? 1 : 0);
+}
 constexpr Bytes up_to_multiple(Bytes size, Bytes unit) {
-    return unit * ((size + (unit - Bytes(1))).count() / unit.count());
+    return unit * divide_up(size.count(), unit.count());
 }
 // Slurm's options take nothing smaller.
 constexpr Bytes up_to_mib(Bytes size) {

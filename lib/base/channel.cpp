@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 
 namespace oomwhy {
 namespace {
@@ -54,8 +55,11 @@ std::pair<Channel, Channel> Channel::make_pair() {
     return {Channel(Descriptor(ends[0])), Channel(Descriptor(ends[1]))};
 }
 
-Reading<std::pair<Channel, pid_t>> Channel::start(const std::string& path, std::vector<std::string> words,
-                                                  std::vector<std::string> environment) {
+Reading<std::pair<Channel, pid_t>> Channel::start(const std::string& path, std::vector<std::string> words) {
+    std::vector<std::string> environment;
+    for (const std::string name : {"SLURM_CONF", "TZ", "LD_LIBRARY_PATH"}) {
+        if (const char* value = std::getenv(name.c_str())) environment.push_back(name + '=' + value);
+    }
     auto [ours, theirs] = make_pair();
     // A copy onto itself would stay close-on-exec.
     const Descriptor copy(::fcntl(theirs.descriptor(), F_DUPFD_CLOEXEC, inherited_descriptor + 1));

@@ -18,9 +18,8 @@ public:
     // Throws if the system refuses.
     static std::pair<Channel, Channel> make_pair();
 
-    // Runs a program in a process group of its own, and gives its id.
-    static Reading<std::pair<Channel, pid_t>> start(const std::string& path, std::vector<std::string> words,
-                                                    std::vector<std::string> environment);
+    // Runs a program in a process group of its own, and gives its id. It gets only the variables that slurmd needs.
+    static Reading<std::pair<Channel, pid_t>> start(const std::string& path, std::vector<std::string> words);
 
     // False if the other end has gone, or has stopped reading.
     template <typename Message> bool send(Message message, const std::vector<int>& descriptors = {}) const {

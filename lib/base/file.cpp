@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <memory>
 
 namespace oomwhy {
 
@@ -47,15 +48,18 @@ std::optional<Failure> write_to_file(const std::string& path, std::string_view t
     return Failure::of_errno(path, error);
 }
 
+std::vector<std::string> names_in_directory(const std::string& path) {
+    std::vector<std::string> names;
+    const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir(path.c_str()), ::closedir);
+    while (const dirent* entry = directory ? ::readdir(directory.get()) : nullptr) names.emplace_back(entry->d_name);
+    return names;
+}
+
 void close_all_descriptors_but(const std::vector<int>& kept) {
-    DIR* directory = ::opendir("/proc/self/fd");
-    if (directory == nullptr) return;
-    while (const dirent* entry = ::readdir(directory)) {
-        const int number = parse_integer<int>(entry->d_name).value_or(0);
-        const bool is_kept = number == ::dirfd(directory) || std::count(kept.begin(), kept.end(), number) != 0;
-        if (number > STDERR_FILENO && !is_kept) ::close(number);
+    for (const std::string& name : names_in_directory("/proc/self/fd")) {
+        const int number = parse_integer<int>(name).value_or(0);
+        if (number > STDERR_FILENO && std::count(kept.begin(), kept.end(), number) == 0) ::close(number);
     }
-    ::closedir(directory);
 }
 
 HeldFile::HeldFile(const std::string& path) : file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {

@@ -36,6 +36,8 @@ Reading<std::string> read_file(const std::string& path);
 Reading<std::string> read_rest(const Descriptor& file, const std::string& name);
 // In one write, to a file that exists, as a cgroup's parameter is set.
 std::optional<Failure> write_to_file(const std::string& path, std::string_view text);
+// Empty if it cannot be read. It has "." and ".." too.
+std::vector<std::string> names_in_directory(const std::string& path);
 // Leaves the standard three, and these.
 void close_all_descriptors_but(const std::vector<int>& kept);
 

@@ -89,16 +89,6 @@ Reading<MountedStep> find_step(const Reading<std::string>& membership, const Rea
     return mount ? Reading<MountedStep>({*cgroups, *mount}) : mount.failure();
 }
 
-std::optional<std::string> v1_freezer_file(std::string_view membership, std::string_view mountinfo) {
-    constexpr std::string_view label = ":freezer:";
-    if (!contains(membership, label)) return std::nullopt;
-    membership.remove_prefix(membership.find(label) + label.size());
-    const Membership member = {CgroupVersion::v1, std::string(take_until(membership, '\n'))};
-    const auto mount = find_mount(mountinfo, member, "freezer");
-    if (!mount) return std::nullopt;
-    return mount->directory + member.path.substr(mount->root == "/" ? 0 : mount->root.size()) + "/freezer.state";
-}
-
 bool is_within(std::string_view path, std::string_view ancestor) {
     if (ancestor.empty() || !consume(path, ancestor)) return false;
     return ancestor == "/" || path.empty() || path.front() == '/';

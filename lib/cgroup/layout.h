@@ -57,9 +57,6 @@ struct MountedStep {
 // From a process's /proc/PID/cgroup. The error is ENOTSUP where it is in no memory cgroup of a step.
 Reading<MountedStep> find_step(const Reading<std::string>& membership, const Reading<std::string>& mountinfo);
 
-// The file that says whether Slurm has frozen the step, for a process's /proc/PID/cgroup. Only v1 has its own.
-std::optional<std::string> v1_freezer_file(std::string_view membership, std::string_view mountinfo);
-
 // Whether `path` is `ancestor` or below it, by whole components.
 bool is_within(std::string_view path, std::string_view ancestor);
 // The cgroups above `path`, nearest first, the root last.

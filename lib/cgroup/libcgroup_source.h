@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cgroup/source.h"
+#include "cgroup/memory.h"
 
 namespace oomwhy {
 

@@ -2,9 +2,31 @@
 #pragma once
 
 #include "cgroup/files.h"
-#include "cgroup/source.h"
+#include "cgroup/layout.h"
+
+#include <memory>
 
 namespace oomwhy {
+
+// Reads a cgroup's parameter from a plain directory. The plugin swaps `read` for libcgroup's.
+class CgroupSource {
+public:
+    CgroupSource(CgroupVersion version, CgroupMount mount) : version_(version), mount_(std::move(mount)) {}
+    virtual ~CgroupSource() = default;
+
+    virtual Reading<std::string> read(const std::string& cgroup, std::string_view file) const;
+
+    // These two stop at some thousands. The second has `cgroup` itself too.
+    std::vector<std::string> children(const std::string& cgroup) const;
+    std::vector<std::string> subtree(const std::string& cgroup) const;
+    std::string path_of(const std::string& cgroup, std::string_view file) const;
+    CgroupVersion version() const { return version_; }
+    const CgroupMount& mount() const { return mount_; }
+
+private:
+    CgroupVersion version_;
+    CgroupMount mount_;
+};
 
 struct MemoryFileNames {
     std::string_view limit, usage, peak, kills;
@@ -42,6 +64,9 @@ std::vector<std::pair<std::string, Reading<std::uint64_t>>> read_kill_counts(con
                                                                              const std::string& top);
 // Their sum. A cgroup below `top` may go while it is read.
 Reading<std::uint64_t> count_kills(const CgroupSource& source, const std::string& top);
+
+// By how much one count is above another.
+Reading<std::uint64_t> excess(const Reading<std::uint64_t>& larger, const Reading<std::uint64_t>& smaller);
 
 // Whether the kill counter of a cgroup includes those below it.
 inline bool counts_descendants(const CgroupSource& source) {

@@ -1,7 +1,5 @@
 #include "policy/advice.h"
 
-#include "policy/sizing.h"
-
 #include "policy/next_request.h"
 
 #include <algorithm>
@@ -107,7 +105,7 @@ void advise_after_warning(Advice& advice, const Allocation& allocation) {
     const auto allocated = advice.job.allocated ? advice.job.allocated : allocation.job.optional();
     if (advice.step || !allocated) return;
     advice.basis = Basis::guess;
-    set_job_request(advice, {Basis::guess, *allocated, *allocated * 2}, *allocated, *allocated, allocation);
+    set_job_request(advice, estimate_need(*allocated, {}, {}, {}, 1), *allocated, *allocated, allocation);
 }
 
 void advise_on_node(Advice& advice, const Kill& kill, const Allocation& allocation) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "policy/audit.h"
-#include "policy/ceiling.h"
 #include "policy/next_size.h"
 #include "policy/own_buffer.h"
 

@@ -9,9 +9,9 @@ using Per = MemoryRequest::Per;
 
 constexpr double whole_node_percent = 90; // Of its RAM, as an allocation.
 
-std::optional<Bytes> max_mem_per_cpu(const Allocation& allocation) {
-    if (!allocation.controller || !allocation.controller->site_limits) return std::nullopt;
-    for (const RequestLimit& limit : allocation.controller->site_limits->limits) {
+std::optional<Bytes> max_mem_per_cpu(const JobInfo& job) {
+    if (!job.site_limits) return std::nullopt;
+    for (const RequestLimit& limit : job.site_limits->limits) {
         if (limit.source == RequestLimit::Source::max_mem_per_cpu) return limit.size;
     }
     return std::nullopt;
@@ -20,11 +20,10 @@ std::optional<Bytes> max_mem_per_cpu(const Allocation& allocation) {
 // Slurm divides a --mem-per-cpu above MaxMemPerCPU among more CPUs. srun -c then starts more tasks, or gets less memory
 // than before. And as Slurm tells only the result, which is over half of MaxMemPerCPU, a multiple of that can be less
 // than the owner had asked for. --mem has neither fault.
-bool is_per_cpu_unsafe(Bytes asked, Bytes next, Bytes allocated, const Allocation& allocation) {
-    const auto most = max_mem_per_cpu(allocation);
+bool is_per_cpu_unsafe(Bytes asked, Bytes next, Bytes allocated, const JobInfo& job) {
+    const auto most = max_mem_per_cpu(job);
     if (!most) return false;
-    const bool may_be_divided =
-        !allocation.controller->request_is_default && asked * 2 > *most && allocated >= asked * 2;
+    const bool may_be_divided = !job.request_is_default && asked * 2 > *most && allocated >= asked * 2;
     return may_be_divided || next > *most;
 }
 
@@ -44,11 +43,29 @@ void apply_ceiling(Advice& advice, const Ceiling& ceiling, Bytes current) {
 
 } // namespace
 
-std::optional<Bytes> exceeded_max_per_cpu(Bytes per_node, const Allocation& allocation) {
-    const auto most = max_mem_per_cpu(allocation);
-    if (!most) return std::nullopt;
-    const JobInfo& job = *allocation.controller;
-    return per_node > *most * (job.cpu_count / std::max(job.node_count, 1U)) ? most : std::nullopt;
+std::optional<Ceiling> find_ceiling(const MemoryRequest& request, Bytes share, const JobInfo& job) {
+    if (!job.site_limits || job.node_count == 0) return std::nullopt;
+    const Bytes total = job.memory.value_or(share * job.node_count);
+    const Bytes per_node =
+        request.per == MemoryRequest::Per::node ? request.size : std::max(share, total / job.node_count);
+    const Bytes per_cpu = request.per == MemoryRequest::Per::cpu ? request.size : total / std::max(job.cpu_count, 1U);
+    std::optional<Ceiling> lowest;
+    for (const RequestLimit& limit : job.site_limits->limits) {
+        // Slurm grants memory above this with more CPUs.
+        if (limit.source == RequestLimit::Source::max_mem_per_cpu && request.per != MemoryRequest::Per::gpu) continue;
+        const Bytes now = limit.per == RequestLimit::Per::cpu    ? per_cpu
+                          : limit.per == RequestLimit::Per::node ? per_node
+                                                                 : total;
+        const Bytes most = Bytes::mib(request.size.scaled(limit.size, now).whole_mib());
+        if (now > Bytes() && (!lowest || most < lowest->size)) lowest = Ceiling{most, limit.source};
+    }
+    return lowest;
+}
+
+std::optional<Bytes> exceeded_max_per_cpu(const MemoryRequest& request, const JobInfo& job) {
+    const auto most = max_mem_per_cpu(job);
+    const std::uint32_t cpus = request.per == Per::cpu ? 1 : job.cpu_count / std::max(job.node_count, 1U);
+    return most && request.per != Per::gpu && request.size > *most * cpus ? most : std::nullopt;
 }
 
 std::optional<Bytes> set_job_request(Advice& advice, const Estimate& estimate, Bytes given, Bytes allocated,
@@ -60,8 +77,8 @@ std::optional<Bytes> set_job_request(Advice& advice, const Estimate& estimate, B
     if ((request && request->size == Bytes()) || given == Bytes()) return std::nullopt;
     advice.option_is_assumed = !request;
     const bool needs_per_node =
-        request && request->per == Per::cpu &&
-        is_per_cpu_unsafe(request->size, request_for(estimate, request->size, given), allocated, allocation);
+        job && request && request->per == Per::cpu &&
+        is_per_cpu_unsafe(request->size, request_for(estimate, request->size, given), allocated, *job);
     advice.replaces_per_cpu = needs_per_node && !advice.request_is_default;
     // With one CPU the two options are the same, and --mem is the one that people know.
     const bool is_default_of_one_cpu = advice.request_is_default && job->cpu_count == 1;
@@ -79,7 +96,7 @@ std::optional<Bytes> set_job_request(Advice& advice, const Estimate& estimate, B
         advice.next_size.reset();
     }
     if (!advice.next_size) return std::nullopt;
-    if (request->per == Per::node) advice.max_per_cpu = exceeded_max_per_cpu(*advice.next_size, allocation);
+    if (job) advice.max_per_cpu = exceeded_max_per_cpu({request->per, *advice.next_size}, *job);
     return given.scaled(*advice.next_size, request->size);
 }
 
@@ -94,7 +111,7 @@ std::optional<Bytes> set_step_request(Advice& advice, const Estimate& estimate, 
     const Bytes asked = allocated / parts;
     advice.next_size = request_for(estimate, asked, given);
     if (advice.job.allocated > Bytes()) {
-        const Bytes most = Bytes::mib((*advice.job.allocated / parts).count() / Bytes::mib(1).count());
+        const Bytes most = Bytes::mib((*advice.job.allocated / parts).whole_mib());
         apply_ceiling(advice, {most, RequestLimit::Source::job}, asked);
     }
     return advice.next_size ? std::optional(given.scaled(*advice.next_size, asked)) : std::nullopt;

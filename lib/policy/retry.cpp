@@ -3,6 +3,7 @@
 #include "base/format.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "policy/next_request.h"
 #include "policy/sizing.h"
 
 #include <sys/wait.h>
@@ -14,15 +15,6 @@ namespace oomwhy {
 namespace {
 
 using Decision = std::variant<RetryPlan, Refusal>;
-
-bool takes_more_cpus(const MemoryRequest& request, const JobInfo& job) {
-    const bool is_per_cpu = request.per == MemoryRequest::Per::cpu;
-    const Bytes for_one_cpu = is_per_cpu ? request.size : request.size * job.node_count / job.cpu_count;
-    const auto& limits = job.site_limits->limits;
-    return std::any_of(limits.begin(), limits.end(), [&](const RequestLimit& limit) {
-        return adds_cpus(limit, request) && for_one_cpu > limit.size;
-    });
-}
 
 Decision plan_larger_request(const Advice& advice, const JobInfo& job, Bytes share) {
     const bool was_lowered = advice.hint == Hint::limit_was_lowered || (job.lowers_its_memory && job.was_resized);
@@ -42,7 +34,7 @@ Decision plan_larger_request(const Advice& advice, const JobInfo& job, Bytes sha
     const Bytes size = std::min(wanted, ceiling->size);
     if (size <= job.request->size) return Refusal::at_ceiling;
     const MemoryRequest request = {job.request->per, size};
-    if (!takes_more_cpus(request, job)) {
+    if (!exceeded_max_per_cpu(request, job)) {
         const Bytes wanted_here = request.on_node(*job.request, share);
         return RetryPlan{request, {}, false, wanted_here > Bytes() && wanted_here <= job.site_limits->sure_to_start};
     }

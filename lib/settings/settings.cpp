@@ -120,42 +120,30 @@ Settings parse_arguments(const std::vector<std::string>& arguments) {
     return settings;
 }
 
+const std::array<UserOption, 4> user_options = {{
+    {"oomwhy", "OOMWHY_REPORT", "oom|always|off",
+     "Explain memory use on stderr: after a kill, at the end of every step, or never.", &UserChoices::report,
+     [](Settings& settings, std::string_view value) { return set_mode(settings.report, report_modes, value); }},
+    {"oomwhy-comment", "OOMWHY_COMMENT", "append|always|if-empty|off",
+     "Whether the job's comment gets the reason for a kill, and with always a healthy job's peak.",
+     &UserChoices::comment,
+     [](Settings& settings, std::string_view value) { return set_mode(settings.comment, comment_modes, value); }},
+    {"oomwhy-retry", "OOMWHY_RETRY", "N",
+     "sbatch: run the job again with more memory after it has run out, at most N times.", &UserChoices::retry,
+     [](Settings& settings, std::string_view value) { return set_retries(settings.retries, value); }},
+    {"oomwhy-warn", "OOMWHY_WARN", "PERCENT[:SIGNAL]",
+     "Print a line, and send the signal once, when memory passes this share of the limit.", &UserChoices::warn,
+     [](Settings& settings, std::string_view value) { return set_warning(settings.warning, value, true); }},
+}};
+
 void apply_user_choices(Settings& settings, const UserChoices& choices) {
     const bool site_forbids_comment = settings.comment == CommentMode::off;
-    if (const Problem problem = choices.report ? set_mode(settings.report, report_modes, *choices.report) : Problem()) {
-        settings.problems.push_back("ignoring OOMWHY_REPORT: " + *problem);
-    }
-    if (const Problem problem =
-            choices.comment ? set_mode(settings.comment, comment_modes, *choices.comment) : Problem()) {
-        settings.problems.push_back("ignoring OOMWHY_COMMENT: " + *problem);
-    }
-    if (const Problem problem = choices.retry ? set_retries(settings.retries, *choices.retry) : Problem()) {
-        settings.problems.push_back("ignoring OOMWHY_RETRY: " + *problem);
-    }
-    if (const Problem problem = choices.warn ? set_warning(settings.warning, *choices.warn, true) : Problem()) {
-        settings.problems.push_back("ignoring OOMWHY_WARN: " + *problem);
+    for (const UserOption& option : user_options) {
+        const std::optional<std::string>& choice = choices.*option.choice;
+        if (const Problem problem = choice ? option.set(settings, *choice) : std::nullopt)
+            settings.problems.push_back(format("ignoring {}: {}", option.variable, *problem));
     }
     if (site_forbids_comment) settings.comment = CommentMode::off;
-}
-
-Problem problem_with_report_option(std::string_view value) {
-    ReportMode mode{};
-    return set_mode(mode, report_modes, value);
-}
-
-Problem problem_with_comment_option(std::string_view value) {
-    CommentMode mode{};
-    return set_mode(mode, comment_modes, value);
-}
-
-Problem problem_with_retry_option(std::string_view value) {
-    std::uint32_t count = 0;
-    return set_retries(count, value);
-}
-
-Problem problem_with_warn_option(std::string_view value) {
-    Warning warning;
-    return set_warning(warning, value, true);
 }
 
 std::string signal_name(int signal) {

@@ -52,13 +52,15 @@ struct UserChoices {
     std::optional<std::string> report, comment, retry = {}, warn = {};
 };
 
-void apply_user_choices(Settings& settings, const UserChoices& choices);
+struct UserOption {
+    const char *name, *variable, *values, *usage;
+    std::optional<std::string> UserChoices::*choice;
+    // Gives the problem with a bad value.
+    std::optional<std::string> (*set)(Settings&, std::string_view);
+};
+extern const std::array<UserOption, 4> user_options;
 
-// Nothing if the value is good.
-std::optional<std::string> problem_with_report_option(std::string_view value);
-std::optional<std::string> problem_with_comment_option(std::string_view value);
-std::optional<std::string> problem_with_retry_option(std::string_view value);
-std::optional<std::string> problem_with_warn_option(std::string_view value);
+void apply_user_choices(Settings& settings, const UserChoices& choices);
 
 // "SIGUSR1", or "signal 40".
 std::string signal_name(int signal);

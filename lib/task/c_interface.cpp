@@ -1,6 +1,5 @@
 #include "base/file.h"
-#include "task/mark_search.h"
-#include "task/mark_writer.h"
+#include "task/marks.h"
 #include "task/own_cgroup.h"
 
 #include <sys/stat.h>

@@ -80,4 +80,4 @@ def test_steps_own_warning_brings_a_retry(site, saver, nodes, place):
     assert job.codes == ["near-limit", "retried"] and "was warned near its 100 MiB limit" in job.report
     assert re.search(rf"(?m)^{job.id} .* near-limit ", site.user(f"oomwhy list --since {site.start_time}").stdout)
     explained = site.user(f"oomwhy {job.id}").stdout
-    assert "after near-limit; oomwhy ran it again with 200M" in explained and "kill" not in explained, explained
+    assert "after near-limit; oomwhy ran it again with 220M" in explained and "kill" not in explained, explained

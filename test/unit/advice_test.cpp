@@ -282,8 +282,8 @@ TEST_CASE("a request above MaxMemPerCPU means more CPUs") {
     AdviceCase job(120);
     job.job().cpu_count = 3;
     job.job().site_limits = SiteLimits{{{Source::max_mem_per_cpu, RequestLimit::Per::cpu, mib(50)}}, true};
-    CHECK(!exceeded_max_per_cpu(mib(150), job.allocation));
-    CHECK(exceeded_max_per_cpu(mib(151), job.allocation) == mib(50));
+    CHECK(!exceeded_max_per_cpu({Per::node, mib(150)}, job.job()));
+    CHECK(exceeded_max_per_cpu({Per::node, mib(151)}, job.job()) == mib(50));
 
     job.job().cpu_count = 6;
     job.job().request = MemoryRequest{Per::cpu, mib(20)};

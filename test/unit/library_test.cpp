@@ -1,7 +1,6 @@
 #include "capture.h"
 #include "marks/channel.h"
-#include "task/mark_search.h"
-#include "task/mark_writer.h"
+#include "task/marks.h"
 #include "task/own_cgroup.h"
 
 #include <unistd.h>

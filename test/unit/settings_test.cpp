@@ -5,6 +5,16 @@
 
 using namespace oomwhy;
 
+namespace {
+
+bool is_refused(const UserChoices& choices) {
+    Settings settings;
+    apply_user_choices(settings, choices);
+    return !settings.problems.empty();
+}
+
+} // namespace
+
 TEST_CASE("arguments read the same however they are typed") {
     using Words = std::vector<std::string>;
     const Settings settings = parse_arguments(GENERATE(Words{"comment=if-empty", "log=/var/log/A"},
@@ -33,7 +43,7 @@ TEST_CASE("retries and the history") {
     Settings settings = parse_arguments({"Retry=OFF", "History=Off"});
     apply_user_choices(settings, {{}, {}, " 2"});
     CHECK((settings.most_retries == 0 && settings.retries == 2 && !settings.history && settings.problems.empty()));
-    for (const char* bad : {"", "-1", "two", "1.5", "101", "4294967297"}) CHECK(problem_with_retry_option(bad));
+    for (const char* bad : {"", "-1", "two", "1.5", "101", "4294967297"}) CHECK(is_refused({{}, {}, bad}));
 }
 
 // What release 0.1.0 took. Lines are only ever added here.
@@ -45,12 +55,12 @@ TEST_CASE("the released arguments and choices keep their meanings") {
     for (const auto& [word, mode] :
          {std::pair("append", CommentMode::append), {"if-empty", CommentMode::if_empty}, {"off", CommentMode::off}}) {
         CHECK(parse_arguments({"comment=off", std::string("comment=") + word}).comment == mode);
-        CHECK(!problem_with_comment_option(word));
+        CHECK(!is_refused({{}, word}));
     }
     for (const auto& [word, mode] :
          {std::pair("oom", ReportMode::oom), {"always", ReportMode::always}, {"off", ReportMode::off}}) {
         CHECK(parse_arguments({"report=off", std::string("report=") + word}).report == mode);
-        CHECK(!problem_with_report_option(word));
+        CHECK(!is_refused({word, {}}));
     }
     for (const auto& [word, mode] :
          {std::pair("auto", AuditMode::automatic), {"always", AuditMode::always}, {"off", AuditMode::off}}) {
@@ -78,7 +88,7 @@ TEST_CASE("a warning has a level, and a signal only if the owner asks") {
     CHECK(chosen("80:12") == std::pair(80, 12));
     CHECK(chosen("OFF") == std::pair(0, 0));
     for (const char* bad : {"", "0", "100", "80:", "80:KILL", "80:9", "80:0", "80:99", "eighty"}) {
-        CHECK(problem_with_warn_option(bad));
+        CHECK(is_refused({{}, {}, {}, bad}));
         CHECK(chosen(bad) == std::pair(70, 0));
     }
     CHECK(parse_arguments({"warn=80:USR1"}).warning.percent == 0);

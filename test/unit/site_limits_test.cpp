@@ -1,6 +1,6 @@
 // The ceiling that follows from a site's settings. That Slurm agrees is in test/cluster.
 #include "calls/site_limits.h"
-#include "policy/ceiling.h"
+#include "policy/next_request.h"
 #include "support.h"
 
 using namespace oomwhy;

@@ -1,29 +1,16 @@
 #include "children/caller_link.h"
 
-#include "children/site_logs.h"
-
-#include <unistd.h>
-
-#include <csignal>
-
 namespace oomwhy {
-
-void CallerLink::start() {
-    process_.start("oomwhy-call", {program_->number()}, [this](const Channel& to_watcher) {
-        const int program = ::fcntl(program_->number(), F_DUPFD_CLOEXEC, Channel::inherited_descriptor + 1);
-        if (const auto log = open_slurmd_log(step_)) ::dup2(log->number(), STDERR_FILENO); // For Slurm's own errors.
-        ::dup2(::fcntl(to_watcher.descriptor(), F_DUPFD_CLOEXEC, program), Channel::inherited_descriptor);
-        std::signal(SIGCHLD, SIG_DFL);
-        ::execl(("/proc/self/fd/" + std::to_string(program)).c_str(), "oomwhy-call", OOMWHY_BUILD_NAME,
-                step_.where.node.c_str(), std::to_string(step_.where.job).c_str(), nullptr);
-    });
-}
 
 void CallerLink::send(Call call) {
     failure_ = !step_.settings.rpc ? Failure{"slurmctld", "not asked, as the site has set rpc=off"}
                : !program_         ? program_.failure()
                                    : Failure{"oomwhy-call", "it gave no answer", ETIMEDOUT};
-    if (step_.settings.rpc && program_ && !process_.is_running()) start();
+    if (step_.settings.rpc && program_ && !process_.is_running()) {
+        process_.start_program(
+            "/proc/self/fd/" + std::to_string(program_->number()),
+            {"oomwhy-call", OOMWHY_BUILD_NAME, step_.where.node, std::to_string(step_.where.job), step_.log_path});
+    }
     process_.send(std::move(call)) ? timer_.clear() : timer_.set({});
 }
 

@@ -19,8 +19,6 @@ public:
     std::optional<Answer> take_answer(bool is_ready, Time now);
 
 private:
-    void start();
-
     const Step& step_;
     Reading<Descriptor> program_;
     Child process_;

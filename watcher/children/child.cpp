@@ -44,6 +44,10 @@ void Child::start_as_user(const Step& step, const char* name, std::initializer_l
     });
 }
 
+void Child::start_program(const std::string& path, std::vector<std::string> words) {
+    if (auto started = Channel::start(path, std::move(words))) std::tie(channel_, pid_) = std::move(*started);
+}
+
 void Child::kill() {
     pollfd polled = {channel_.descriptor(), 0, 0};
     // While its socket is open, the id is still its own.

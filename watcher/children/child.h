@@ -12,10 +12,13 @@ class Child {
 public:
     using Work = std::function<void(const Channel& to_watcher)>;
 
+    explicit Child(Time longest_life = std::chrono::minutes(5)) : longest_life_(longest_life) {}
+
     // It has no descriptors but `kept`. Both do nothing if the system refuses a process.
     void start(const char* name, std::initializer_list<int> kept, const Work& work);
     // As the job's owner, with no capabilities.
     void start_as_user(const Step& step, const char* name, std::initializer_list<int> kept, const Work& work);
+    void start_program(const std::string& path, std::vector<std::string> words);
 
     bool is_running() const { return channel_.is_open(); }
     // Ready when it has answered or ended.
@@ -28,6 +31,7 @@ public:
     void kill();
 
 private:
+    Time longest_life_;
     Channel channel_;
     pid_t pid_ = 0;
 };

@@ -40,13 +40,10 @@ std::string local_time_text(std::time_t time) {
     return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%S", &local)};
 }
 
-Reading<Descriptor> open_slurmd_log(const Step& step) {
-    return Descriptor::open(step.log_path, O_WRONLY | O_APPEND | O_NOCTTY | O_NONBLOCK);
-}
-
 void write_to_slurmd_log(const Step& step, std::string_view text, std::chrono::system_clock::time_point time) {
     const auto milliseconds = std::chrono::duration_cast<Time>(time.time_since_epoch()).count();
-    const auto file = open_slurmd_log(step);
+    // Anew each time, so that the file can be rotated.
+    const auto file = Descriptor::open(step.log_path, O_WRONLY | O_APPEND | O_NOCTTY | O_NONBLOCK);
     std::string lines;
     while (!text.empty()) {
         const std::string line = format("[{}.{}] {}", step.where.job, step.where.step, take_until(text, '\n'));
@@ -79,10 +76,6 @@ void SiteLogs::add(std::string text, bool is_event) {
     constexpr std::size_t most_waiting = 4096;
     if (waiting_.size() < most_waiting)
         waiting_.push_back({std::move(text), std::chrono::system_clock::now(), is_event});
-}
-
-void SiteLogs::log(std::string text) {
-    add(std::move(text), false);
 }
 
 void SiteLogs::log_event(const Event& event) {

@@ -9,8 +9,6 @@ namespace oomwhy {
 // Writes where slurmd does, and in its form: to its file, or else to syslog.
 void write_to_slurmd_log(const Step& step, std::string_view text,
                          std::chrono::system_clock::time_point time = std::chrono::system_clock::now());
-// Anew each time, so that the file can be rotated.
-Reading<Descriptor> open_slurmd_log(const Step& step);
 
 // "2026-12-26T10:41:07", as Slurm writes times.
 std::string local_time_text(std::time_t time);
@@ -24,7 +22,7 @@ class SiteLogs {
 public:
     explicit SiteLogs(const Step& step) : step_(step) {}
 
-    void log(std::string text);
+    void log(std::string text) { add(std::move(text), false); }
     void log_event(const Event& event);
     // Starts on what has gathered, unless an earlier write is still under way.
     void flush();

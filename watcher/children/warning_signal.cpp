@@ -25,6 +25,11 @@ std::vector<ProcessStatus> processes_of(const CgroupReader& cgroups, bool of_oth
     return processes;
 }
 
+// Bash with a trap for EXIT catches every signal that would end it, runs that trap, and ends all the same.
+bool catches_all_that_would_end_it(const ProcessStatus& process) {
+    return process.catches(SIGILL) && process.catches(SIGVTALRM) && process.catches(SIGSYS);
+}
+
 bool has_handler(const ProcessStatus& process, int signal) {
     if (!process.catches(signal) || !catches_all_that_would_end_it(process)) return process.catches(signal);
     const std::string directory = "/proc/" + std::to_string(process.pid);
@@ -61,10 +66,6 @@ std::vector<ProcessStatus> choose_receivers(const std::vector<ProcessStatus>& pr
         }
     }
     return receivers.empty() && (signal == SIGTERM || signal == SIGINT) ? own : receivers;
-}
-
-bool catches_all_that_would_end_it(const ProcessStatus& process) {
-    return process.catches(SIGILL) && process.catches(SIGVTALRM) && process.catches(SIGSYS);
 }
 
 // "trap 'save; exit 1' TERM SIGUSR1", whose first argument may span lines.

@@ -14,8 +14,6 @@ std::vector<ProcessStatus> choose_receivers(const std::vector<ProcessStatus>& pr
                                             const std::vector<pid_t>& tasks, int signal,
                                             const std::function<bool(const ProcessStatus&)>& handles);
 
-// Bash with a trap for EXIT catches every signal that would end it, runs that trap, and ends all the same.
-bool catches_all_that_would_end_it(const ProcessStatus& process);
 bool script_sets_trap(std::string_view script, int signal, std::string_view signal_name);
 
 // Sends the signal to whoever handles it, and names them. It reads scripts, so it is for a child that runs as the user.

@@ -85,7 +85,7 @@ void Decider::tasks_ended(StepEnd ended, Time now) {
     ended_ = std::move(ended);
     stage_ = Stage::reporting;
     reporter_.print_by(std::min(ended_->at + reporter_.longest_wait(), plugin_deadline() - report_margin));
-    if (!step_.is_batch() || step_.settings.retries == 0 || slurmstepd_ended_at_) return;
+    if (!step_.is_batch() || step_.settings.retries == 0 || slurmstepd_has_ended_) return;
     ended_->was_warned = signalled_at_.has_value();
     retrier_.script_ended({step_, incidents_, *ended_}, now, plugin_deadline() - decision_margin);
 }
@@ -96,7 +96,7 @@ void Decider::plugin_counted(const CountedKills& counted, std::time_t time, Time
 }
 
 void Decider::slurmstepd_ended(Time now) {
-    slurmstepd_ended_at_ = now;
+    slurmstepd_has_ended_ = true;
     retrier_.slurmstepd_ended(now);
 }
 
@@ -216,15 +216,13 @@ void Decider::close_if_reported(Time now) {
 }
 
 void Decider::start_call(Time now) {
-    // A requeue writes the record itself, and a look-up can change what it says.
-    const bool keeper_may_call = !retrier_.is_under_way() && !lookup_.is_wanted();
-    if (keeper_may_call && keeper_.needs_job(now)) lookup_.want_by(now);
+    if (keeper_may_call() && keeper_.needs_job(now)) lookup_.want_by(now);
     std::optional<Call> call;
     if ((call = lookup_.next_call(now))) {
         asker_ = Asker::lookup;
     } else if ((call = retrier_.next_call(now))) {
         asker_ = Asker::retrier;
-    } else if (keeper_may_call && (call = keeper_.next_call(now))) {
+    } else if (keeper_may_call() && (call = keeper_.next_call(now))) {
         asker_ = Asker::keeper;
     }
     if (!call) return;
@@ -266,7 +264,7 @@ void Decider::advance(Time now) {
 Timer Decider::timer() const {
     Timer next = earliest({call_deadline_, reporter_.timer(), retrier_.deadline()});
     if (!asker_) next = earliest({next, lookup_.timer(), retrier_.timer()});
-    if (!asker_ && !retrier_.is_under_way() && !lookup_.is_wanted()) next = earliest({next, keeper_.timer()});
+    if (!asker_ && keeper_may_call()) next = earliest({next, keeper_.timer()});
     if (stage_ == Stage::closing) next = earliest({next, release_deadline()});
     if (stage_ == Stage::after_step) next.set_no_later(end_of_life());
     return next;
@@ -280,7 +278,7 @@ bool Decider::is_finished(Time now) const {
     if (stage_ != Stage::after_step) return false;
     const bool has_work = asker_ || lookup_.is_wanted() || keeper_.timer().is_set() || !retrier_.is_finished() ||
                           reporter_.timer().is_set() || effects_.is_writing_to_user();
-    return (slurmstepd_ended_at_ && !has_work) || now >= end_of_life();
+    return (slurmstepd_has_ended_ && !has_work) || now >= end_of_life();
 }
 
 } // namespace oomwhy

@@ -53,6 +53,8 @@ private:
     bool failed_after_warning() const {
         return signalled_at_ && ended_ && ended_->has_failed_task() && job_has_retries();
     }
+    // A requeue writes the record itself, and a look-up can change what it says.
+    bool keeper_may_call() const { return !retrier_.is_under_way() && !lookup_.is_wanted(); }
     void start_call(Time now);
     bool job_has_retries() const { return step_.may_retry() || step_.job_with_retries == step_.where.job; }
     Time plugin_deadline() const { return ended_->at + step_.end_wait(ended_->has_failed_task()); }
@@ -69,11 +71,10 @@ private:
     Retrier retrier_{step_, effects_, lookup_, keeper_};
 
     Stage stage_;
-    bool user_has_terminal_ = false;
+    bool user_has_terminal_ = false, slurmstepd_has_ended_ = false;
     std::string first_line_; // Of a later run.
     std::optional<NearLimit> signalled_at_;
     std::optional<StepEnd> ended_;
-    std::optional<Time> slurmstepd_ended_at_;
     TokenBucket lookups_{3, Time(600'000)}; // For kills, while the step runs.
     std::optional<Asker> asker_;            // Of the call that is under way.
     Timer call_deadline_;

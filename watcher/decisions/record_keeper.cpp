@@ -41,7 +41,6 @@ void RecordKeeper::put_off_write(Time now) {
 void RecordKeeper::step_ended(std::optional<Record> other, bool batch_step_is_here, Time now) {
     ended_at_ = now;
     other_ = std::move(other);
-    if (drops_earlier_until_) drops_earlier_until_ = Time::max();
     if (!keeps_comment()) return;
     // The user's own update may have replaced what was written.
     if (other_ || unwritten_since_ || drops_earlier_until_ || looks_after_record())
@@ -64,7 +63,7 @@ void RecordKeeper::job_was_read(const Reading<JobInfo>& job, Time now) {
 }
 
 void RecordKeeper::requeue_ended(bool needs_look, Time now) {
-    needs_look&& keeps_comment() ? due_.set(now) : due_.clear();
+    (needs_look && keeps_comment()) ? due_.set(now) : due_.clear();
 }
 
 RecordUpdate RecordKeeper::update() const {
@@ -95,7 +94,7 @@ void RecordKeeper::take_update(const CommentUpdated& updated, Time now) {
     if (!run_) run_ = run_of_step(step_.start_time, job);
     const auto found = split_comment(job.comment, step_.where.job).record;
     if (updated.is_written || !found || found->run >= run_) drops_earlier_until_.reset();
-    if (update().own.empty()) return updated.failure ? take_failure(*updated.failure, now) : void();
+    if (!has_record()) return updated.failure ? take_failure(*updated.failure, now) : void();
 
     if (updated.is_too_full) effects_.log("oomwhy: the job's comment was not updated: the user's own text fills it");
     if (run_ && job.restarts > *run_) {
@@ -118,14 +117,14 @@ void RecordKeeper::turn_to_accounting(Time now) {
 }
 
 void RecordKeeper::take_failure(const Failure& failure, Time now) {
-    const bool has_record = keeps_comment() && !update().own.empty();
-    if (failure.error == ESRCH && target_ == Target::controller && job_ && has_record) return turn_to_accounting(now);
+    const bool is_owed = keeps_comment() && has_record();
+    if (failure.error == ESRCH && target_ == Target::controller && job_ && is_owed) return turn_to_accounting(now);
     const bool tries_again = failure.error == ETIMEDOUT && ended_at_ && keeps_comment();
     // Accounting is always a moment behind the controller.
     const int expected_failures = target_ == Target::accounting ? 4 : 0;
-    if (has_record && (!tries_again || failures_ == expected_failures))
+    if (is_owed && (!tries_again || failures_ == expected_failures))
         effects_.log("oomwhy: the job's comment was not updated: " + failure.text());
-    if (has_record) unwritten_since_ = unwritten_since_.value_or(now);
+    if (is_owed) unwritten_since_ = unwritten_since_.value_or(now);
     tries_again ? due_.set(now + first_pause * (1 << std::min(failures_++, most_doublings))) : due_.clear();
 }
 

@@ -38,6 +38,7 @@ private:
     enum class Target { controller, accounting };
 
     bool keeps_comment() const { return step_.settings.comment != CommentMode::off; }
+    bool has_record() const { return other_ || !incidents_.is_empty(); }
     // In a wide step, the node that wrote the record.
     bool looks_after_record() const { return !incidents_.is_empty() && (!step_.is_wide() || written_at_); }
     void take_update(const CommentUpdated& updated, Time now);

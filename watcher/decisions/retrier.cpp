@@ -127,13 +127,13 @@ void Retrier::take_requeue(const Requeued& outcome, Time now) {
 }
 
 void Retrier::slurmstepd_ended(Time now) {
-    slurmstepd_ended_at_ = now;
+    slurmstepd_has_ended_ = true;
     clear_spool(now);
 }
 
 // Once the next run can start, the script there may be its own.
 void Retrier::clear_spool(Time now) {
-    if (slurmstepd_ended_at_ && now < next_run_at_) effects_.remove_spooled_script();
+    if (slurmstepd_has_ended_ && now < next_run_at_) effects_.remove_spooled_script();
 }
 
 void Retrier::look_again(Time now, Time pause) {

@@ -59,7 +59,8 @@ private:
     RetryPlan plan_;
     int looks_left_ = 0;
     std::optional<JobInfo> stuck_; // As it was at the first look that said so.
-    std::optional<Time> slurmstepd_ended_at_, next_run_at_;
+    std::optional<Time> next_run_at_;
+    bool slurmstepd_has_ended_ = false;
 };
 
 } // namespace oomwhy

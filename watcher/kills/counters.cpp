@@ -8,12 +8,6 @@ namespace {
 
 using Count = Reading<std::uint64_t>;
 
-Count excess(const Count& larger, const Count& smaller) {
-    if (!larger) return larger;
-    if (!smaller) return smaller;
-    return *larger > *smaller ? *larger - *smaller : 0;
-}
-
 Count sum_of_ooms(const CgroupSource& source, const std::vector<std::string>& cgroups) {
     std::uint64_t sum = 0;
     for (const std::string& cgroup : cgroups) {

@@ -1,11 +1,13 @@
-// What happened, as far as this node can tell without asking the controller.
+// From evidence to a kill and its cause, as far as this node can tell without asking the controller.
 #pragma once
 
 #include "policy/history.h"
-#include "policy/verdict.h"
 #include "samples/process_growth.h"
 
 namespace oomwhy {
+
+// Nothing unless the evidence proves a kill.
+std::optional<Verdict> decide(const KillEvidence& evidence);
 
 // What was sampled while the step ran.
 struct Samples {

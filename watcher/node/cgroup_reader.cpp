@@ -42,7 +42,7 @@ CgroupReader::CgroupReader(const Reading<std::string>& membership, const Reading
     const auto step = find_step(membership, mountinfo);
     paths_ = step ? Reading<StepCgroups>(step->cgroups) : step.failure();
     if (step) source_ = std::make_unique<CgroupSource>(step->cgroups.version, step->mount);
-    if (step) v1_freezer_file_ = v1_freezer_file(*membership, *mountinfo);
+    if (step) membership_ = *membership;
     const auto limit = paths_.failure().error == ENOTSUP ? Reading<Bytes>(Bytes::unlimited()) : paths_.failure();
     without_cgroups_.job.limit = without_cgroups_.step.limit = limit;
     without_cgroups_.step.peak = paths_.failure();
@@ -59,8 +59,16 @@ bool CgroupReader::batch_step_is_here() const {
 }
 
 bool CgroupReader::is_frozen() const {
-    if (v1_freezer_file_) return starts_with(read_file(*v1_freezer_file_).optional().value_or(""), "FR");
-    return paths_ && read_counter(*source_, paths_->tasks, "cgroup.events", "frozen").optional() == 1U;
+    constexpr std::string_view v1_label = ":freezer:";
+    std::string_view rest = membership_;
+    if (!contains(rest, v1_label))
+        return paths_ && read_counter(*source_, paths_->tasks, "cgroup.events", "frozen").optional() == 1U;
+    rest.remove_prefix(rest.find(v1_label) + v1_label.size());
+    const Membership member = {CgroupVersion::v1, std::string(take_until(rest, '\n'))};
+    const auto mount = find_mount(read_file("/proc/self/mountinfo").optional().value_or(""), member, "freezer");
+    if (!mount) return false;
+    return starts_with(CgroupSource(member.version, *mount).read(member.path, "freezer.state").optional().value_or(""),
+                       "FR");
 }
 
 std::pair<Bytes, Bytes> CgroupReader::limits_in_force() const {

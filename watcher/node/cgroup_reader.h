@@ -32,7 +32,7 @@ public:
 private:
     std::unique_ptr<CgroupSource> source_;
     Reading<StepCgroups> paths_;
-    std::optional<std::string> v1_freezer_file_;
+    std::string membership_;
     StepMemory without_cgroups_;
 };
 

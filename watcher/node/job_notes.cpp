@@ -7,11 +7,8 @@
 #include "model/tags.h"
 #include "policy/merge.h"
 
-#include <dirent.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include <memory>
 
 namespace oomwhy {
 namespace {
@@ -26,10 +23,9 @@ std::optional<Record> merge_notes(std::optional<Record> standing, const Record& 
 
 // Each line begins with the job's cgroup.
 void remove_notes_of_ended_jobs(const std::string& directory) {
-    const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(directory.c_str()), ::closedir);
-    while (const dirent* entry = listing ? ::readdir(listing.get()) : nullptr) {
-        if (!starts_with(entry->d_name, notes_prefix)) continue;
-        const std::string path = directory + '/' + entry->d_name;
+    for (const std::string& name : names_in_directory(directory)) {
+        if (!starts_with(name, notes_prefix)) continue;
+        const std::string path = format("{}/{}", directory, name);
         HeldFile::Buffer buffer;
         std::string_view text = HeldFile(path).read(buffer);
         if (!text.empty() && ::access(std::string(take_until(text, '\t')).c_str(), F_OK) != 0) ::unlink(path.c_str());
@@ -112,14 +108,6 @@ bool JobNotes::has_warning(const Warning& warning) const {
 
 JobNotes::Outcome JobNotes::add_warning(const Warning& warning) const {
     return append("warning", warning_key(warning));
-}
-
-JobNotes::Outcome JobNotes::add_unfinished_step(const std::string& step) const {
-    return append("unfinished", step);
-}
-
-std::vector<std::string> JobNotes::unfinished_steps() const {
-    return read("unfinished");
 }
 
 } // namespace oomwhy

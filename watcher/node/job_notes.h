@@ -24,8 +24,8 @@ public:
     Outcome add_warning(const Warning& warning) const;
     bool has_warning(const Warning& warning) const;
     // One that lasted until Slurm ended the job.
-    Outcome add_unfinished_step(const std::string& step) const;
-    std::vector<std::string> unfinished_steps() const;
+    Outcome add_unfinished_step(const std::string& step) const { return append("unfinished", step); }
+    std::vector<std::string> unfinished_steps() const { return read("unfinished"); }
 
 private:
     std::vector<std::string> read(std::string_view kind) const;

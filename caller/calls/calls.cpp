@@ -1,4 +1,4 @@
-#include "calls/record_update.h"
+#include "calls/calls.h"
 
 #include "policy/merge.h"
 
