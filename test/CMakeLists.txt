@@ -28,6 +28,10 @@ add_test(NAME unit COMMAND unit_tests)
 # On its own, since it forks and waits.
 add_executable(watcher_tests unit/watcher_test.cpp)
 target_link_libraries(watcher_tests PRIVATE oomwhy_test_support oomwhy_watcher)
+add_executable(pretend_caller unit/pretend_caller.cpp)
+target_link_libraries(pretend_caller PRIVATE oomwhy_calls)
+add_dependencies(watcher_tests pretend_caller)
+target_compile_definitions(watcher_tests PRIVATE PRETEND_CALLER="$<TARGET_FILE:pretend_caller>")
 add_test(NAME watcher COMMAND watcher_tests)
 
 file(GLOB simulation_sources CONFIGURE_DEPENDS simulation/*.cpp)

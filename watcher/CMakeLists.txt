@@ -3,7 +3,7 @@ keep_pure(decisions)
 add_layer(node oomwhy_decisions)
 add_layer(samples oomwhy_node)
 add_layer(kills oomwhy_samples oomwhy_marks)
-add_layer(children oomwhy_node)
+add_layer(children oomwhy_node rt)
 
 # All but its start is a library, so that the unit tests can run it too.
 add_library(oomwhy_watcher STATIC loop.cpp step_sensors.cpp)

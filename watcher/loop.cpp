@@ -65,14 +65,16 @@ void Loop::sleep_and_wake() {
         throw std::system_error(errno, std::generic_category(), "poll");
 
     const auto is_ready = [&polled](Slot slot) { return polled[slot].revents != 0; };
-    if (is_sensing && (!plugin_.is_open() || (polled[plugin_slot].revents & POLLHUP) != 0)) sensors_->slurmstepd_ended();
+    if (is_sensing && (!plugin_.is_open() || (polled[plugin_slot].revents & POLLHUP) != 0))
+        sensors_->slurmstepd_ended();
     if (is_sensing) sensors_->wake(polled.data(), has_slept, now());
     if (is_ready(plugin_slot)) read_plugin();
     if (is_sensing) sensors_->read_ready(polled.data(), now());
     if (is_ready(output_slot)) output_.take_progress();
     if (is_ready(logs_slot)) logs_.take_progress();
     if (is_ready(reader_slot)) {
-        decider_.output_was_read(reader_.receive<bool>().value_or(false), now());
+        const auto shows_signal = reader_.receive<bool>();
+        decider_.output_was_read(shows_signal ? Reading<bool>(*shows_signal) : Failure(), now());
         reader_.dismiss();
     }
     if (const auto answer = caller_.take_answer(is_ready(caller_slot), now()))

@@ -54,8 +54,7 @@ public:
 private:
     std::uint64_t amount(AccountingLimits::Resource resource, std::uint64_t mib) const {
         const std::uint64_t needed = mib_per_cpu_ ? divide_up(mib, *mib_per_cpu_) : 0;
-        const std::uint64_t cpus =
-            needed <= job_.cpu_count ? job_.cpu_count : divide_up(needed, cpu_step_) * cpu_step_;
+        const std::uint64_t cpus = needed <= job_.cpu_count ? job_.cpu_count : divide_up(needed, cpu_step_) * cpu_step_;
         if (resource == AccountingLimits::memory) return mib;
         if (resource == AccountingLimits::cpus || weights_.empty()) return cpus;
         Amounts amounts = allocated_;

@@ -53,7 +53,9 @@ struct RunningStep {
         if (watcher == 0) {
             ends.first = {};
             user = {};
-            Loop(step, std::move(ends.second), std::move(stderr_socket.second), {}, std::move(sources)).run();
+            Loop(step, std::move(ends.second), std::move(stderr_socket.second),
+                 Descriptor::open(PRETEND_CALLER, O_PATH), std::move(sources))
+                .run();
             while (::wait(nullptr) > 0) {}
             std::_Exit(0);
         }
@@ -183,6 +185,50 @@ TEST_CASE("a kill is reported even if slurmstepd dies") {
     RunningStep step;
     step.run([&](pid_t /*watcher*/) { step.kill(); });
     CHECK(step.reports() == 1);
+}
+
+TEST_CASE("a job is not retried if its output's reader ends without an answer") {
+    const bool reader_fails = GENERATE(false, true);
+    RunningStep step;
+    step.step.where.step = "batch";
+    step.step.settings = parse_arguments({});
+    step.step.settings.retries = 1;
+    if (reader_fails) { // No child can become this user.
+        step.step.where.uid = ::getuid() + 1;
+        step.step.groups = {static_cast<gid_t>(-1)};
+    }
+    step.run([&](pid_t /*watcher*/) {
+        step.kill();
+        step.to_watcher.send(PluginMessage(TaskExit{0, 1 << 8}));
+        step.to_watcher.send(PluginMessage(LastTaskExit{0, clock_now()}));
+        step.wait_for(WatcherMessage::done);
+        step.go_on();
+    });
+    INFO(step.logged());
+    CHECK(contains(step.logged(), "will run again") == !reader_fails);
+    CHECK(contains(step.logged(), "its output could not be read") == reader_fails);
+}
+
+TEST_CASE("a child that its user has stopped ends at its deadline, with no watcher to end it") {
+    Step step;
+    step.where.uid = step.gid = ::getuid() == 0 ? 65534 : ::getuid();
+    pid_t pid = 0;
+    {
+        Child child(1s);
+        child.start_as_user(step, "oomwhy-test", {}, [](const Channel& to_watcher) {
+            to_watcher.send(::getpid());
+            ::raise(SIGSTOP);
+        });
+        pollfd polled = {child.descriptor(), POLLIN, 0};
+        ::poll(&polled, 1, -1);
+        pid = child.receive<pid_t>().value();
+    }
+    int status = 0;
+    pid_t ended = 0;
+    for (const Time latest = clock_now() + 10s; ended == 0 && clock_now() < latest; std::this_thread::sleep_for(10ms))
+        ended = ::waitpid(pid, &status, WNOHANG);
+    if (ended == 0 && ::kill(pid, SIGKILL) == 0) ::waitpid(pid, nullptr, 0);
+    CHECK((ended > 0 && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL));
 }
 
 TEST_CASE("no step's note replaces another's, and a note that cannot be kept is a failure") {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <ctime>
 
 namespace oomwhy {
 namespace {
@@ -17,6 +18,16 @@ bool become_user(const Step& step) {
     // Its memory is a copy of root's, which the user must not read or trace.
     return ::setgroups(step.groups.size(), step.groups.data()) == 0 && ::setresgid(step.gid, step.gid, step.gid) == 0 &&
            ::setresuid(uid, uid, uid) == 0 && ::prctl(PR_SET_DUMPABLE, 0) == 0;
+}
+
+// Only SIGKILL ends a process that is stopped.
+bool be_killed_after(Time life) {
+    sigevent event{};
+    event.sigev_notify = SIGEV_SIGNAL;
+    event.sigev_signo = SIGKILL;
+    timer_t timer{};
+    const itimerspec once = {{}, {life.count() / 1000, life.count() % 1000 * 1'000'000}};
+    return ::timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 && ::timer_settime(timer, 0, &once, nullptr) == 0;
 }
 
 } // namespace
@@ -31,7 +42,7 @@ void Child::start(const char* name, std::initializer_list<int> kept, const Work&
     descriptors.push_back(theirs.descriptor());
     close_all_descriptors_but(descriptors);
     try {
-        work(theirs);
+        if (be_killed_after(longest_life_)) work(theirs);
     } catch (const std::exception&) {
         std::_Exit(1);
     }

@@ -7,17 +7,19 @@
 
 namespace oomwhy {
 
-// A process that does what could stall, so that the loop goes on. It ends when its work is done.
+// A process that does what could stall, so that the loop goes on. It ends when its work is done, or else the kernel
+// ends it after `longest_life`: a user can stop one that is theirs, and it can outlast the watcher.
 class Child {
 public:
     using Work = std::function<void(const Channel& to_watcher)>;
 
     explicit Child(Time longest_life = std::chrono::minutes(5)) : longest_life_(longest_life) {}
 
-    // It has no descriptors but `kept`. Both do nothing if the system refuses a process.
+    // It has no descriptors but `kept`. All three do nothing if the system refuses a process.
     void start(const char* name, std::initializer_list<int> kept, const Work& work);
     // As the job's owner, with no capabilities.
     void start_as_user(const Step& step, const char* name, std::initializer_list<int> kept, const Work& work);
+    // One of root's, which keeps to time limits of its own.
     void start_program(const std::string& path, std::vector<std::string> words);
 
     bool is_running() const { return channel_.is_open(); }

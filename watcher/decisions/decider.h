@@ -26,7 +26,7 @@ public:
     void tasks_ended(StepEnd ended, Time now);
     void plugin_counted(const CountedKills& counted, std::time_t time, Time now);
     void slurmstepd_ended(Time now);
-    void output_was_read(bool shows_signal, Time now) { retrier_.output_was_read(shows_signal, now); }
+    void output_was_read(const Reading<bool>& shows_signal, Time now) { retrier_.output_was_read(shows_signal, now); }
     void call_was_answered(const Answer& answer, Time now);
 
     // Does what is due. It follows each event, and `timer`.

@@ -45,8 +45,8 @@ void Retrier::start_over(Time now) {
     lookup_.want_by(earliest_);
 }
 
-void Retrier::output_was_read(bool shows_signal, Time now) {
-    if (stage_ == Stage::reading_output) decide(shows_signal, now);
+void Retrier::output_was_read(const Reading<bool>& shows_signal, Time now) {
+    if (stage_ == Stage::reading_output) shows_signal ? decide(*shows_signal, now) : refuse(Refusal::output_is_unread);
 }
 
 // The output is read only if all else calls for a retry.

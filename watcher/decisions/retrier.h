@@ -18,7 +18,7 @@ public:
     void script_ended(RetryDecision run, Time now, Time latest);
     std::optional<LoadLimits> limits_query(const JobInfo& job) const;
     void job_was_read(const JobLookup::Result& result, Time now);
-    void output_was_read(bool shows_signal, Time now);
+    void output_was_read(const Reading<bool>& shows_signal, Time now);
     void slurmstepd_ended(Time now);
     void give_up_if_late(Time now);
 
