@@ -1,6 +1,10 @@
 add_layer(logs oomwhy_text)
+include(../cmake/Messages.cmake)
+build_in_messages(oomwhy_logs)
 if(OOMWHY_STATIC)
     # Only libarchive's four decompressors are linked, so its other libraries are not needed.
+    target_link_options(oomwhy_logs INTERFACE
+                        LINKER:--defsym=archive_read_support_filter_lz4=archive_read_support_filter_none)
     target_link_libraries(oomwhy_logs PRIVATE archive z lzma zstd bz2 pcre2-8)
 else()
     find_package(PkgConfig REQUIRED)

@@ -24,7 +24,8 @@ _oomwhy() {
     *:limit) words="--available --percent --per-cpu --per-task --unit" ids= ;;
     *:doctor) words="--live" ids= ;;
     *:metrics) words="--since --timeout" ids= ;;
-    *:log | *:mark) words="" ids= ;;
+    *:log) words="--check" ids= ;;
+    *:mark) words="" ids= ;;
     *) words="--tasks" ;;
     esac
     words+=" --json --help"

@@ -2,11 +2,32 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "logs/catalogue.h"
+#include "model/code.h"
 #include "model/job_id.h"
 #include "model/request.h"
 
+#include <vector>
+
 namespace oomwhy {
+
+enum class Meaning {
+    certain,
+    probable,   // General words, from a program that the catalogue does not know. They count only in an error line.
+    inferred,   // A clue beside the message names what ran out. It is as uncertain as general words.
+    harmless,   // Healthy runs print it. Its stanza hides it from those below.
+    other_kill, // A kill that was not for memory. It explains the log's signs of SIGKILL.
+};
+
+constexpr std::string_view figure_mark = "{figure}";
+
+struct MessageKind {
+    Code code;
+    std::string_view what; // The headline.
+    std::string_view cure;
+    std::string_view setting = {}; // The program's own, which the cure changes.
+    Meaning meaning = Meaning::certain;
+    std::string_view cure_with_figure = {}; // For where the program asks for a figure, in the place of figure_mark.
+};
 
 // A message from the catalogue, and the others like it.
 struct LoggedFailure {
@@ -53,6 +74,16 @@ struct LogFindings {
     // The code that best explains the log: a kill outranks the plugin's notes, and those outrank text.
     // A sign of SIGKILL yields to all of them.
     std::optional<Code> main_code() const;
+};
+
+// What is known of the job that wrote the log. `oomwhy log` knows nothing.
+struct LogContext {
+    std::optional<Bytes> allocation; // On one node.
+    bool succeeded = false;          // Then text is only quoted: programs catch such errors and go on.
+    bool kill_is_explained = false;  // By the caller. Slurm's line about it is then left out, and text is only quoted.
+    bool state_explains_sigkill = false;    // As TIMEOUT or CANCELLED does. Signs of SIGKILL are then left out.
+    std::optional<Bytes> largest_node = {}; // The most memory of any node that the job could use.
+    std::optional<Bytes> most_used = {};    // On one node. An upper bound.
 };
 
 } // namespace oomwhy

@@ -1,7 +1,7 @@
 #include "logs/keyword_search.h"
 
 #include <algorithm>
-#include <stdexcept>
+#include <cctype>
 
 namespace oomwhy {
 namespace {
@@ -14,15 +14,15 @@ constexpr std::size_t lane_count = 4, lane_size = 256;
 
 } // namespace
 
-KeywordSearch::KeywordSearch(const std::vector<std::vector<std::string>>& keywords) : next_(column_count), found_(1) {
+KeywordSearch::KeywordSearch() : next_(column_count), found_(1) {
     for (std::uint8_t letter = 0; letter < 26; ++letter) {
         columns_['a' + letter] = columns_['A' + letter] = static_cast<std::uint8_t>(1 + letter);
     }
     for (std::uint8_t digit = 0; digit < 10; ++digit) columns_['0' + digit] = static_cast<std::uint8_t>(27 + digit);
-    for (std::size_t index = 0; index < keywords.size(); ++index) {
-        for (const std::string& keyword : keywords[index]) add(keyword, index);
-    }
-    link();
+}
+
+bool KeywordSearch::is_long_enough(std::string_view keyword) {
+    return std::count_if(keyword.begin(), keyword.end(), [](unsigned char c) { return std::isalnum(c) != 0; }) >= 4;
 }
 
 void KeywordSearch::add(std::string_view keyword, std::size_t index) {
@@ -38,7 +38,6 @@ void KeywordSearch::add(std::string_view keyword, std::size_t index) {
         }
         state = next_[state + column];
     }
-    if (letters < 4) throw std::logic_error("keyword too short: " + std::string(keyword));
     found_[state / column_count].push_back(index);
 }
 

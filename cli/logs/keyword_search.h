@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,8 +14,12 @@ public:
     // Where a search has got to. A new one starts from 0.
     using State = std::uint32_t;
 
-    // A list of keywords for each index. Throws if one has fewer than 4 letters and digits.
-    explicit KeywordSearch(const std::vector<std::vector<std::string>>& keywords);
+    KeywordSearch();
+    // One with fewer than 4 letters and digits would be found everywhere.
+    static bool is_long_enough(std::string_view keyword);
+    // Add all the keywords, and then link them once.
+    void add(std::string_view keyword, std::size_t index);
+    void link();
 
     // The position of the last byte of the first keyword to end in `text`, or npos.
     std::size_t first_in(std::string_view text, State& state) const;
@@ -24,8 +27,6 @@ public:
     std::vector<std::size_t> all_in(std::string_view text) const;
 
 private:
-    void add(std::string_view keyword, std::size_t index);
-    void link();
     State step(State state, char byte) const { return next_[state + columns_[static_cast<unsigned char>(byte)]]; }
     bool skip_block(const char* block, State& state) const;
 

@@ -118,6 +118,12 @@ std::string_view without_exception_name(std::string_view before) {
     return before.substr(0, before.size() - name.find(before).value_or("").size());
 }
 
+// What follows the first match, or all of `text`.
+std::string_view after_match(const Regex& regex, std::string_view text) {
+    const auto match = text.empty() ? std::nullopt : regex.find(text);
+    return match ? text.substr(static_cast<std::size_t>(match->data() - text.data()) + match->size()) : text;
+}
+
 // These come before an error, whatever their words:
 //   Testing:  45%|####5     | 45/100 [00:10<00:12, 4.5it/s]      NCCL WARN      WARN TaskSetManager: Lost task 3.0
 //   R's "Error in if (test) x : "      knitr's "## " or "#> "      Canu's "-- "

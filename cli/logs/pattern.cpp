@@ -15,8 +15,8 @@ bool consume_last(std::string_view& text, std::string_view suffix) {
 }
 
 std::string without_marks(std::string_view pattern) {
-    const std::string size = R"(-?\d[\d,]*+(\.\d*)?(e\+?\d+)?\s*([kmgtpe]i?b(ytes)?|[kmgt]|bytes?|b)\b))";
-    const std::pair<std::string_view, std::string> marks[] = {
+    static const std::string size = R"(-?\d[\d,]*+(\.\d*)?(e\+?\d+)?\s*([kmgtpe]i?b(ytes)?|[kmgt]|bytes?|b)\b))";
+    static const std::pair<std::string_view, std::string> marks[] = {
         {"{size}", "(?<size>" + size},
         {"{capacity}", "(?<capacity>" + size},
         {"{number}", R"((?<size>-?\d++))"},
@@ -32,8 +32,9 @@ std::string without_marks(std::string_view pattern) {
         const auto* mark = std::find_if(std::begin(marks), std::end(marks),
                                         [&](const auto& entry) { return starts_with(pattern, entry.first); });
         const bool is_mark = mark != std::end(marks);
-        expression += is_mark ? std::string_view(mark->second) : pattern.substr(0, 1);
-        pattern.remove_prefix(is_mark ? mark->first.size() : 1);
+        const std::string_view taken = is_mark ? mark->first : pattern.substr(0, pattern.find_first_of("{ .\\$", 1));
+        expression += is_mark ? std::string_view(mark->second) : taken;
+        pattern.remove_prefix(taken.size());
     }
     return expression;
 }
@@ -69,16 +70,16 @@ bool is_indented(std::string_view before) {
 
 Pattern::Pattern(std::string_view text)
     : counts_in_warning_(consume(text, "!")), is_unindented_(consume(text, "^")),
-      words_may_precede_(consume(text, ".*")), words_may_follow_(consume_last(text, ".*")), expression_(text) {}
+      words_may_precede_(consume(text, ".*")), words_may_follow_(consume_last(text, ".*")),
+      regex_(without_marks(text)) {}
 
 std::optional<PatternMatch> Pattern::match(std::string_view line) const {
-    if (!regex_) regex_ = std::make_unique<Regex>(without_marks(expression_));
     for (std::size_t from = 0; from < line.size();) {
-        const auto message = regex_->find(line, from);
+        const auto message = regex_.find(line, from);
         if (!message) break;
         const auto start = static_cast<std::size_t>(message->data() - line.data());
         const std::string_view before = line.substr(0, start);
-        from = start + 1;
+        from = std::max(from, start) + 1;
         if ((!words_may_precede_ && ends_inside_word(before)) || (is_unindented_ && is_indented(before))) continue;
         return PatternMatch{before,
                             *message,
@@ -86,10 +87,10 @@ std::optional<PatternMatch> Pattern::match(std::string_view line) const {
                             words_may_precede_,
                             words_may_follow_,
                             counts_in_warning_,
-                            read_size(regex_->group("size")),
-                            read_size(regex_->group("capacity")),
-                            regex_->group("figure"),
-                            regex_->group("victim")};
+                            read_size(regex_.group("size")),
+                            read_size(regex_.group("capacity")),
+                            regex_.group("figure"),
+                            regex_.group("victim")};
     }
     return std::nullopt;
 }

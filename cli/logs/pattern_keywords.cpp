@@ -1,6 +1,5 @@
-#include "logs/pattern_keywords.h"
-
 #include "base/text.h"
+#include "logs/pattern.h"
 
 #include <algorithm>
 #include <cctype>
@@ -24,7 +23,7 @@ std::string_view take_atom(std::string_view& pattern) {
     int depth = 0;
     char closing = 0; // Of a class or a mark.
     do {
-        const char c = pattern.at(length++);
+        const char c = pattern[length++];
         if (c == '\\') {
             ++length;
         } else if (closing != 0) {
@@ -34,9 +33,9 @@ std::string_view take_atom(std::string_view& pattern) {
         } else {
             depth += c == '(' ? 1 : c == ')' ? -1 : 0;
         }
-    } while (depth > 0 || closing != 0);
+    } while ((depth > 0 || closing != 0) && length < pattern.size());
     const std::string_view atom = pattern.substr(0, length);
-    pattern.remove_prefix(length);
+    pattern.remove_prefix(atom.size());
     return atom;
 }
 
@@ -76,16 +75,17 @@ Literals literals_of_choice(std::string_view choice);
 
 Literals take_literals(std::string_view& pattern) {
     const std::string_view atom = take_atom(pattern), quantifier = take_quantifier(pattern);
-    for (const char* empty : {"(?!", "(?=", "(?<", "(?-i)", "\\b", "^"}) {
+    for (const char* empty : {"(?!", "(?=", "(?<!", "(?<=", "(?-i)", "(?i)", "\\b", "^"}) {
         if (starts_with(atom, empty)) return {{""}, {""}};
     }
-    const bool is_escaped_sign = atom[0] == '\\' && !is_letter_or_digit(atom[1]);
+    const bool is_escaped_sign = atom.size() == 2 && atom[0] == '\\' && !is_letter_or_digit(atom[1]);
     const bool is_sign = atom.size() == 1 && !is_letter_or_digit(atom[0]) && atom != "." && atom != "$";
     if (is_escaped_sign || is_sign) return {{std::string(atom.substr(atom.size() - 1))}, {""}};
     if (atom == "\\s" || atom == "\\W" || atom == "[\\s_]" || atom == "[\\W_]") return {{" "}, {""}};
 
     Literals literals = {{}, {""}};
-    if (atom[0] == '(') literals = literals_of_choice(atom.substr(1, atom.size() - 2));
+    const bool is_plain_group = atom[0] == '(' && !starts_with(atom, "(?") && !starts_with(atom, "(*");
+    if (is_plain_group || starts_with(atom, "(?:")) literals = literals_of_choice(atom.substr(1, atom.size() - 2));
     if (is_letter_or_digit(atom[0])) literals.all = {std::string(atom)};
     if (quantifier.empty()) return literals;
     if (quantifier != "?" || literals.all.empty()) return {{}, {""}};

@@ -2,16 +2,19 @@
 
 #include <memory>
 #include <optional>
-#include <string_view>
+#include <string>
 
 namespace oomwhy {
 
 // A PCRE2 expression over bytes. It ignores letter case, and only its named groups capture.
 class Regex {
 public:
-    // Throws if the expression is wrong.
-    explicit Regex(std::string_view expression);
-    ~Regex();
+    // It is compiled when it is first needed, which throws std::invalid_argument if it is wrong.
+    explicit Regex(std::string_view expression) : expression_(expression) {}
+
+    // For one that no test has seen. It is compiled now, and finds nothing once its slow searches have taken a second.
+    void distrust() const;
+    bool was_given_up() const;
 
     // The first match that begins at `from` or later, as a part of `text`.
     std::optional<std::string_view> find(std::string_view text, std::size_t from = 0) const;
@@ -21,10 +24,10 @@ public:
 
 private:
     struct Compiled;
-    std::unique_ptr<Compiled> compiled_;
-};
+    Compiled& compiled() const;
 
-// What follows the first match, or all of `text`.
-std::string_view after_match(const Regex& regex, std::string_view text);
+    std::string expression_;
+    mutable std::shared_ptr<Compiled> compiled_;
+};
 
 } // namespace oomwhy

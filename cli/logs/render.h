@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/json.h"
-#include "logs/context.h"
 #include "logs/findings.h"
 #include "text/message.h"
 

@@ -1,7 +1,6 @@
 #include "logs/scanner.h"
 
 #include "base/text.h"
-#include "logs/clues.h"
 #include "logs/recognize.h"
 
 #include <algorithm>
@@ -22,6 +21,11 @@ constexpr std::size_t reach_below = 512;
 // Clues are slow to seek, so they are sought only at the first lines of each wording.
 constexpr std::uint64_t most_lines_for_clues = 20;
 
+std::optional<JobId> job_in(std::string_view line) {
+    static const Regex job(R"((?-i)(StepId=|srun: Job )(?<id>[\d_+]+))");
+    return job.is_in(line) ? JobId::parse(job.group("id")) : std::nullopt;
+}
+
 // One failure often prints several lines, as Go's does.
 bool is_same_failure(const LoggedFailure& a, const LoggedFailure& b) {
     if (a.kind.code != b.kind.code) return false;
@@ -30,11 +34,12 @@ bool is_same_failure(const LoggedFailure& a, const LoggedFailure& b) {
 }
 
 // The first explains most. A refusal is often only the last word of a failure that another line names.
-enum class Rank { kill, named, refusal, probably_named, probable_refusal, sigkill };
+enum class Rank { kill, named, refusal, probably_named, probable_refusal, sigkill, waiting };
 
 Rank rank(const LoggedFailure& failure) {
     if (failure.is_kill()) return Rank::kill;
     if (failure.kind.code == Code::sigkill) return Rank::sigkill;
+    if (failure.kind.code == Code::steps_wait) return Rank::waiting;
     const bool is_refusal = failure.kind.code == Code::alloc_failed;
     if (failure.kind.meaning == Meaning::certain) return is_refusal ? Rank::refusal : Rank::named;
     return is_refusal ? Rank::probable_refusal : Rank::probably_named;
@@ -42,11 +47,6 @@ Rank rank(const LoggedFailure& failure) {
 
 // Of a failure's wordings, the catalogue's first is the one that says most.
 void choose_failures(std::map<std::size_t, LoggedFailure>& by_row, LogFindings& findings) {
-    for (auto entry = by_row.begin(); entry != by_row.end();) {
-        const bool is_waiting = entry->second.kind.code == Code::steps_wait;
-        if (is_waiting && !findings.waiting_step) findings.waiting_step = entry->second;
-        entry = is_waiting ? by_row.erase(entry) : std::next(entry);
-    }
     const bool has_other_kill = std::any_of(by_row.begin(), by_row.end(), [](const auto& entry) {
         return entry.second.kind.meaning == Meaning::other_kill;
     });
@@ -58,7 +58,9 @@ void choose_failures(std::map<std::size_t, LoggedFailure>& by_row, LogFindings& 
         const auto is_same = [&](const LoggedFailure& other) { return is_same_failure(failure, other); };
         if (failure.kind.code == Code::sigkill && has_other_kill) continue;
         if (failure.kind.meaning != Meaning::certain && rank(failure) > best) continue;
-        if (failure.kind.code == Code::undetermined) {
+        if (failure.kind.code == Code::steps_wait) {
+            findings.waiting_step = std::move(failure);
+        } else if (failure.kind.code == Code::undetermined) {
             // Slurm's vaguer lines come after its sampled kill in the catalogue, and add nothing to that.
             if (!findings.has_kill()) findings.slurm_kill = std::move(failure);
         } else if (std::none_of(failures.begin(), failures.end(), is_same)) {
@@ -94,7 +96,7 @@ void LogScanner::count_lines_until(std::size_t position) {
 void LogScanner::search_until(std::size_t limit) {
     const std::string_view text = text_;
     while (searched_ < limit) {
-        const std::size_t distance = log_keywords().first_in(text.substr(searched_, limit - searched_), search_state_);
+        const std::size_t distance = known_.keywords.first_in(text.substr(searched_, limit - searched_), search_state_);
         if (distance == npos) {
             searched_ = limit;
             return;
@@ -123,17 +125,18 @@ std::optional<std::size_t> LogScanner::examine(std::size_t start, std::size_t en
     const LineInLog place = {text.substr(start - above, above), text.substr(start, end - start),
                              text.substr(end, reach_below)};
     if (reports_.add(place.line, line_number_)) return end;
-    auto found = recognize(place);
+    auto found = recognize(known_, place);
     if (!found) return std::nullopt;
-    found->failure.line_number = line_number_ - (found->source == LineForm::Source::with_previous ? 1 : 0);
+    found->failure.line_number = line_number_ - (found->joined == Joined::previous ? 1 : 0);
     const auto [entry, is_new] = by_row_.try_emplace(found->row, found->failure);
     LoggedFailure& kept = entry->second;
     if (!is_new) ++kept.count;
     if (is_new || (kept.kind.code == Code::alloc_failed && kept.count <= most_lines_for_clues)) {
         found->failure.count = kept.count;
-        if (auto clued = follow_clues(found->failure, found->text, place)) kept = std::move(clued->failure);
+        found->failure.job = job_in(found->text);
+        if (follow_clues(known_, *found, place) || is_new) kept = found->failure;
     }
-    if (found->source != LineForm::Source::with_next) return end;
+    if (found->joined != Joined::next) return end;
     return static_cast<std::size_t>(place.next().data() - text.data()) + place.next().size();
 }
 

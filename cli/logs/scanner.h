@@ -1,9 +1,8 @@
 #pragma once
 
-#include "logs/keyword_search.h"
-#include "logs/notebook_filter.h"
+#include "logs/catalogue.h"
+#include "logs/filters.h"
 #include "logs/report_collector.h"
-#include "logs/terminal_filter.h"
 
 #include <map>
 
@@ -12,6 +11,8 @@ namespace oomwhy {
 // Reads a log in pieces of any size, in bounded memory. It does no I/O.
 class LogScanner {
 public:
+    explicit LogScanner(const Catalogue& known) : known_(known) {}
+
     void add(std::string_view bytes);
     // Call once, at the end.
     LogFindings finish(std::string file);
@@ -22,6 +23,7 @@ private:
     // Where the finding in the line ends, if it held one. That is in the next line for a message that was wrapped.
     std::optional<std::size_t> examine(std::size_t start, std::size_t end);
 
+    const Catalogue& known_;
     NotebookFilter notebook_;
     TerminalFilter filter_;
     std::string text_;         // The end of what has been added.

@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 from typing import Callable
 
-CATALOGUE = Path(__file__).parents[2] / "cli/log/catalogue"
+CATALOGUE = Path(__file__).parents[2] / "share/messages"
 LAST_LINE = b"\nRuntimeError: CUDA out of memory. Tried to allocate 2.00 GiB\n"
 WORDS = ("error failed memory allocate thread Cannot create Out of the step task file reading writing vector Java "
          "runtime size bytes done checkpoint Error: INFO shared limit with for and in to").split()
@@ -45,9 +45,9 @@ LOGS = {"plain lines": plain, "coloured progress bars": coloured, "one line": on
 
 
 def keywords() -> list[str]:
-    """The longest plain phrase of each pattern, from rows such as: {kinds::alloc, "C", ".*: memory exhausted$"},"""
-    rows = "".join(path.read_text() for path in sorted(CATALOGUE.glob("*.cpp")))
-    patterns = re.findall(r'\{kinds::\w+, "[^"]*",\s+R?"(.*)', rows)
+    """The longest plain phrase of each pattern, from lines such as: match (C): .*: memory exhausted$"""
+    stanzas = "".join(path.read_text() for path in sorted(CATALOGUE.glob("*.conf")))
+    patterns = re.findall(r"^ +match[^:]*: (.*)", stanzas, re.MULTILINE)
     parts = (re.split(r"""\\.|\{\w+\}|[^\w :'/-]""", pattern) for pattern in patterns)
     return [phrase for phrase in (max(phrases, key=len) for phrases in parts) if len(phrase) >= 8] + ["oomwhy: "]
 

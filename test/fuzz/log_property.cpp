@@ -9,10 +9,9 @@
 #include <stdexcept>
 
 namespace oomwhy::test {
-namespace {} // namespace
 
 LogFindings scan_in_pieces(std::string_view log, std::size_t piece_size) {
-    LogScanner scanner;
+    LogScanner scanner(catalogue());
     for (std::size_t at = 0; at < log.size(); at += piece_size) scanner.add(log.substr(at, piece_size));
     return scanner.finish("log");
 }

@@ -1,20 +1,17 @@
 #include "base/format.h"
 #include "fuzz/log_property.h"
-#include "logs/clues.h"
-#include "logs/keyword_search.h"
-#include "logs/pattern.h"
-#include "logs/pattern_keywords.h"
 #include "logs/recognize.h"
 #include "logs/render.h"
 #include "logs/scan.h"
-#include "logs/text_source.h"
 #include "support.h"
 
 #include <glob.h>
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <map>
 #include <random>
+#include <set>
 
 using namespace oomwhy;
 using namespace oomwhy::test;
@@ -66,9 +63,25 @@ std::vector<Sample> written_samples() {
     return samples;
 }
 
+// The runtime is that of the wording or the clue that fits.
+std::vector<Sample> catalogue_samples() {
+    std::vector<Sample> samples;
+    for (const Stanza& stanza : catalogue().stanzas) {
+        const MessageKind& kind = stanza.kind;
+        if (kind.meaning > Meaning::inferred || kind.code == Code::steps_wait) continue;
+        for (const std::string& example : stanza.examples) {
+            const LogFindings findings = scan_in_pieces(example, 4096);
+            const LoggedFailure failure = findings.slurm_kill ? *findings.slurm_kill : findings.failures.at(0);
+            samples.push_back({std::string(codes.of(kind.code)), std::string(failure.runtime), example + '\n', {}});
+        }
+    }
+    return samples;
+}
+
 std::vector<Sample> all_samples() {
     std::vector<Sample> samples = provoked_samples();
     for (const Sample& sample : written_samples()) samples.push_back(sample);
+    for (const Sample& sample : catalogue_samples()) samples.push_back(sample);
     return samples;
 }
 
@@ -94,13 +107,48 @@ std::string around_each_line(const std::string& text, const std::string& before,
     return log;
 }
 
-std::vector<LineInLog> lines_in(std::string_view text) {
-    std::vector<LineInLog> places;
-    for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
-        end = text.find('\n', start);
-        places.push_back({text.substr(0, start), text.substr(start, end - start), text.substr(end)});
+// Each problem of a site's file, then each example that fails.
+std::string problems_of(const std::string& stanzas) {
+    const Tree tree({{"/site.conf", stanzas}});
+    const Catalogue known({tree.root() + "/site.conf"});
+    std::string text;
+    for (const Failure& problem : known.problems()) text += problem.text() + '\n';
+    for (const Stanza& stanza : known.stanzas) {
+        if (!stanza.is_sites) continue;
+        for (const Failure& problem : failed_examples(known, stanza)) text += problem.text() + '\n';
     }
-    return places;
+    return replaced(text, tree.root() + '/', "");
+}
+
+std::string table_cell(std::string_view text) {
+    std::string cell;
+    for (bool is_code = false; !text.empty(); is_code = !is_code) {
+        for (const char c : take_until(text, '`')) {
+            if (c == '|' || (!is_code && contains("$*<", {&c, 1}))) cell += '\\';
+            cell += c;
+        }
+        if (is_code || !text.empty()) cell += '`';
+    }
+    return cell;
+}
+
+// The rows of docs/programs.md for one code, in order of program.
+std::string program_rows(Code code) {
+    std::multimap<std::string, std::string> rows;
+    for (const Stanza& stanza : catalogue().stanzas) {
+        const MessageKind& kind = stanza.kind;
+        std::set<std::string> programs = {std::string(stanza.runtime)};
+        for (const Wording& wording : stanza.wordings) programs.emplace(wording.runtime);
+        programs.erase("");
+        programs.erase("any");
+        if (kind.code != code || kind.meaning != Meaning::certain || programs.empty()) continue;
+        const std::string names = join({programs.begin(), programs.end()}, ", ");
+        const std::string what = kind.setting.empty() ? table_cell(kind.what) : format("`{}`", kind.setting);
+        rows.emplace(lower_case(names), format("| {} | {} | {} |\n", names, what, table_cell(kind.cure)));
+    }
+    std::string text;
+    for (const auto& row : rows) text += row.second;
+    return text;
 }
 
 const char* const r_failure = "Error: cannot allocate vector of size 2.0 Gb\n";
@@ -130,51 +178,105 @@ TEST_CASE("each message gives one finding, with its code, runtime and size") {
     }
 }
 
-TEST_CASE("each row of the catalogue is the first to fit some sample") {
-    std::vector<bool> is_used(catalogue().size());
+TEST_CASE("each built-in stanza is sound, and its examples give it") {
+    for (const Failure& problem : catalogue().problems()) FAIL_CHECK(problem.text());
+    CHECK(catalogue().stanzas.size() > 100);
+    for (const Stanza& stanza : catalogue().stanzas) {
+        for (const Failure& problem : failed_examples(catalogue(), stanza)) FAIL_CHECK(problem.text());
+    }
+}
+
+TEST_CASE("each wording and each clue is the first to fit some sample") {
+    const Catalogue& known = catalogue();
+    std::set<std::size_t> wordings, clues;
     std::vector<Sample> samples = all_samples();
     for (const char* line : other_kills) samples.push_back({"", "", line, {}});
     samples.push_back({"", "", "srun: Job 7 step creation temporarily disabled, retrying\n", {}});
     for (const Sample& sample : samples) {
         for (const LineInLog& place : lines_in(sample.text)) {
-            if (const auto found = recognize({place.above, place.line, {}})) is_used[found->row] = true;
+            if (const auto found = recognize(known, {place.above, place.line, {}})) wordings.insert(found->row);
+            auto found = recognize(known, place);
+            if (const auto clue = found ? follow_clues(known, *found, place) : std::nullopt) clues.insert(*clue);
         }
     }
     const std::string mentions = *read_file(FIXTURES "/logs/mentions.txt");
-    for (std::size_t row = 0; row < catalogue().size(); ++row) {
-        const Wording& wording = catalogue()[row];
-        INFO(wording.pattern);
-        CHECK((wording.kind.meaning == Meaning::harmless ? Pattern(wording.pattern).match(mentions).has_value()
-                                                         : is_used[row]));
+    for (std::size_t row = 0; row < known.wordings.size(); ++row) {
+        const Stanza& stanza = *known.wordings[row].first;
+        const Wording& wording = *known.wordings[row].second;
+        INFO(stanza.place << ' ' << wording.keywords.front());
+        CHECK((stanza.kind.meaning == Meaning::harmless ? wording.pattern.match(mentions).has_value()
+                                                        : wordings.count(row) == 1));
+    }
+    for (std::size_t row = 0; row < known.clues.size(); ++row) {
+        INFO(known.clues[row].first->place);
+        CHECK(clues.count(row) == 1);
     }
 }
 
-TEST_CASE("each clue is the first to fit some sample") {
-    std::vector<bool> is_used(clues().size());
-    for (const Sample& sample : written_samples()) {
-        for (const LineInLog& place : lines_in(sample.text)) {
-            const auto found = recognize(place);
-            const auto clued = found ? follow_clues(found->failure, found->text, place) : std::nullopt;
-            if (clued) is_used[clued->clue] = true;
-        }
+TEST_CASE("the page of programs is what the catalogue makes") {
+    std::string page = R"(# Programs and their settings
+
+Find your program below to see what to change when it runs out of memory. `oomwhy JOBID` and `oomwhy log FILE` print the
+same advice, with the program's own figure where its message has one. `oomwhy limit` prints the job's memory, so run it
+inside the job. [Failures with no kill](failures.md) explains the codes, and how a site adds programs.
+
+This page is made from `share/messages`, by running the unit tests with `OOMWHY_UPDATE_SNAPSHOTS=1`.
+)";
+    for (const Code code : {Code::app_limit, Code::java_heap, Code::runtime_heap, Code::alloc_failed, Code::gpu_memory,
+                            Code::tmpfs_full, Code::low_memlock, Code::thread_limit, Code::oom_killed}) {
+        page += format("\n## {}\n\n| Program | Setting or failure | What to do |\n|---|---|---|\n{}", codes.of(code),
+                       program_rows(code));
     }
-    for (std::size_t row = 0; row < clues().size(); ++row) {
-        INFO(clues()[row].expression);
-        CHECK(is_used[row]);
-    }
+    check_snapshot("../../../docs/programs.md", page);
 }
 
-TEST_CASE("the manual's table has each program's setting") {
-    const std::vector<std::string> lines = lines_of(*read_file(FIXTURES "/../../../docs/failures.md"));
-    const auto check = [&](std::string_view runtime, std::string_view setting) {
-        if (setting.empty()) return;
-        INFO(runtime << ' ' << setting);
-        CHECK(std::any_of(lines.begin(), lines.end(), [&](const std::string& line) {
-            return starts_with(line, format("| {} |", runtime)) && contains(line, format("`{}`", setting));
-        }));
+TEST_CASE("a mistake in a site's stanza is named with its line") {
+    const std::string start = "[app-limit, Mesher, -w]\nhint: raise -w\n", example = "example: mesher: pool is full\n";
+    const std::string good = start + "match: pool is full\n" + example;
+    CHECK(problems_of(good) == "");
+    CHECK(problems_of(start + "match: (?i)(?:pool|heap) (?<verb>is) full\n" + example) == "");
+    CHECK(problems_of(start + "match: p.o. i. f..l\nkeyword: pool\n" + example) == "");
+    const std::pair<std::string, const char*> mistakes[] = {
+        {"hint: early\n" + good, "1: a stanza begins with"},
+        {replaced(good, "]", ""), "1: a stanza begins with"},
+        {replaced(good, "app-limit", "app limit"), "1: \"app limit\" is not a code"},
+        {replaced(good, "app-limit", "job-limit"), "1: only the plugin gives the code job-limit"},
+        {replaced(good, "hint:", "hint"), "2: expected KEY: VALUE"},
+        {replaced(good, "hint:", "cure:"), "2: \"cure\" is not a key"},
+        {replaced(good, "raise -w", ""), "2: \"hint\" has no value"},
+        {replaced(good, "raise -w", "use -w {figure}"), "1: the stanza needs a hint"},
+        {"# a comment \\\n\n" + good + "hint: two \\\n lines\n", "7: a second hint"},
+        {start + "above: text\n", "3: above must follow its match"},
+        {start + "match: pool (is full\n" + example, "3: the pattern is wrong: missing closing parenthesis"},
+        {start + "match: \\w+ is \\w+\n" + example, "1: each match needs a keyword"},
+        {start + example, "1: the stanza has no match"},
+        {start + "match: pool is full\n", "1: the stanza has no example"},
+        {start + "match: pool is empty\n" + example, "1: the example \"mesher: pool is full\" fails: no match"},
+        {good + "example: WARNING: pool is full\n", "1: the example \"WARNING: pool is full\" fails: a match fits it"},
+        {good + good, "5: the example \"mesher: pool is full\" fails: the stanza at site.conf:1 takes it"},
+        {std::string("\xff\xfe[\0a\0", 6), " it is not plain text"},
     };
-    for (const Wording& wording : catalogue()) check(wording.runtime, wording.kind.setting);
-    for (const Clue& clue : clues()) check(clue.runtime, clue.kind.setting);
+    for (const auto& [stanzas, problem] : mistakes) {
+        const std::string problems = problems_of(stanzas);
+        INFO(stanzas << problems);
+        CHECK(starts_with(problems, std::string("site.conf:") + problem));
+        CHECK(lines_of(problems).size() == 1);
+    }
+}
+
+TEST_CASE("no mutation of a site's file throws") {
+    const std::string stanzas = *read_file(FIXTURES "/logs/site.conf"), stray = "()[]{}\\|?*+#:\n\"^$!";
+    std::mt19937 random(1);
+    for (int round = 0; round < 30; ++round) {
+        std::string file;
+        for (int copy = 0; copy < 30; ++copy) {
+            file += stanzas;
+            for (int edit = 0; edit < 3; ++edit)
+                file[file.size() - 1 - random() % stanzas.size()] = stray[random() % stray.size()];
+        }
+        INFO(file);
+        CHECK_NOTHROW(problems_of(file));
+    }
 }
 
 TEST_CASE("a pattern's keywords are in every line that it matches") {
@@ -186,7 +288,10 @@ TEST_CASE("a pattern's keywords are in every line that it matches") {
 }
 
 TEST_CASE("a keyword is found at every place in a long text, whatever its case and spacing") {
-    const KeywordSearch search({{"out of memory"}, {"of memo", "killed"}});
+    KeywordSearch search;
+    search.add("out of memory", 0);
+    for (const char* keyword : {"of memo", "killed"}) search.add(keyword, 1);
+    search.link();
     CHECK(search.all_in("OUT_OF\n  MEMORY") == std::vector<std::size_t>{0, 1});
     for (const char filler : {'x', ' '}) {
         for (std::size_t length = 0; length < 4200; ++length) {
@@ -332,6 +437,24 @@ TEST_CASE("the words fit the figures") {
     CHECK_FALSE(contains(log_text(scan(numpy), context), "ulimit"));
 }
 
+TEST_CASE("a refusal in a job that used little is not blamed on its request") {
+    LogContext context;
+    context.allocation = Bytes::mib(500);
+    context.most_used = Bytes::mib(7);
+    std::string texts;
+    for (const char* line : {"solver: Cannot allocate memory", "memory allocation of 4096 bytes failed",
+                             "mesher: ERROR: not enough memory to build the grid"}) {
+        const std::string text = log_text(scan(line), context);
+        CHECK((contains(text, "at most 7 MiB of its 500 MiB") && contains(text, "vm.max_map_count")));
+        CHECK_FALSE(contains(text, "--mem"));
+        texts += text + '\n';
+    }
+    check_snapshot("logs/little_used.snapshot", texts);
+    CHECK(contains(log_text(scan(r_failure), context), "2 GiB, more than the 500 MiB allocated"));
+    context.most_used = Bytes::mib(450);
+    CHECK(contains(log_text(scan("solver: Cannot allocate memory"), context), "a larger --mem"));
+}
+
 TEST_CASE("a sign of SIGKILL and general words yield to anything better") {
     CHECK(scan(shells_killed_line).main_code() == Code::sigkill);
     CHECK(scan(std::string(shells_killed_line) + r_failure).main_code() == Code::alloc_failed);
@@ -397,15 +520,12 @@ TEST_CASE("compressed text past the limit is refused, and plain text has no limi
         48);
     const Tree tree({{"/zeros.bz2", zeros}, {"/plain", std::string(2 << 20, 'x')}});
     const auto read = [&](const char* name, Bytes limit) {
-        std::size_t size = 0;
-        const auto file = Descriptor::open(tree.root() + name);
-        const auto failure = read_text(
-            file->number(), name, [&](std::string_view text) { size += text.size(); }, limit);
-        return failure ? failure->reason : std::to_string(size >> 20U);
+        const auto findings = scan_log_descriptor(Descriptor::open(tree.root() + name)->number(), name, limit);
+        return findings ? "read" : findings.failure().reason;
     };
-    CHECK(read("/zeros.bz2", Bytes::mib(3)) == "3");
+    CHECK(read("/zeros.bz2", Bytes::mib(3)) == "read");
     CHECK(starts_with(read("/zeros.bz2", Bytes::mib(1)), "it expands to more than the limit of 1 MiB"));
-    CHECK(read("/plain", Bytes::mib(1)) == "2");
+    CHECK(read("/plain", Bytes::mib(1)) == "read");
 }
 
 TEST_CASE("the plugin's report is shown whole, and outranks Slurm's line and any text") {

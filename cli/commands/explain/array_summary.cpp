@@ -1,7 +1,7 @@
 #include "commands/explain/array_summary.h"
 
 #include "base/format.h"
-#include "logs/message_words.h"
+#include "logs/render.h"
 #include "text/hints.h"
 
 #include <algorithm>
@@ -22,9 +22,10 @@ std::string hint_of_task(const ExplainedJob& task, std::optional<Bytes> largest_
     for (const JobOutput& output : task.outputs) {
         if (!output.log) continue;
         const auto& slurm_kill = output.log->slurm_kill;
-        if (slurm_kill && codes.of(slurm_kill->kind.code) == code) return words_for(*slurm_kill, context).hint;
+        if (slurm_kill && codes.of(slurm_kill->kind.code) == code)
+            return failure_message({}, *slurm_kill, context).details.back().text;
         for (const LoggedFailure& failure : output.log->failures) {
-            if (codes.of(failure.kind.code) == code) return words_for(failure, context).hint;
+            if (codes.of(failure.kind.code) == code) return failure_message({}, failure, context).details.back().text;
         }
     }
     return {};

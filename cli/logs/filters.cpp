@@ -1,25 +1,74 @@
-#include "logs/notebook_filter.h"
+#include "logs/filters.h"
 
+#include "base/text.h"
 #include "logs/regex.h"
-
-#include <charconv>
 
 namespace oomwhy {
 namespace {
+
+constexpr char escape = '\x1b';
+constexpr std::string_view no_break_space = "\xc2\xa0";
+
+bool is_plain(std::string_view bytes) {
+    return bytes.find(escape) == npos && bytes.find('\0') == npos && bytes.find('\b') == npos &&
+           bytes.find(no_break_space[1]) == npos;
+}
 
 constexpr std::size_t start_size = 256;
 constexpr std::size_t longest_key = 32, longest_error = 2048;
 
 // What follows a backslash, once it is whole: "n" or "u001b". No message needs a character outside ASCII.
-char unescaped_character(std::string_view escape) {
-    unsigned code = static_cast<unsigned char>(escape[0]);
-    if (code == 'u') std::from_chars(escape.data() + 1, escape.data() + escape.size(), code, 16);
-    if (escape == "n" || escape == "r" || code == '\n') return '\r';
-    if (escape == "b") return '\b';
-    return escape == "t" || escape == "f" || code > 0x7f ? ' ' : static_cast<char>(code);
+char unescaped_character(std::string_view sequence) {
+    unsigned code = static_cast<unsigned char>(sequence[0]);
+    if (code == 'u') std::from_chars(sequence.data() + 1, sequence.data() + sequence.size(), code, 16);
+    if (sequence == "n" || sequence == "r" || code == '\n') return '\r';
+    if (sequence == "b") return '\b';
+    return sequence == "t" || sequence == "f" || code > 0x7f ? ' ' : static_cast<char>(code);
 }
 
 } // namespace
+
+// "ESC [ 1 ; 3 1 m", "ESC ( B" or "ESC ] 0 ; a title BEL"
+bool TerminalFilter::continues_sequence(char c) {
+    const State was = state_;
+    state_ = State::text;
+    if (c == '\n' || c == '\r' || c == escape) return false;
+    if (was == State::title) {
+        if (c != '\a') state_ = was;
+        return true;
+    }
+    if (c < ' ' || c > '~') return false;
+    if (was == State::escape && c == '[') state_ = State::control_sequence;
+    if (was == State::escape && c == ']') state_ = State::title;
+    if (c < (was == State::escape ? '0' : '@')) state_ = was;
+    return true;
+}
+
+void TerminalFilter::append(std::string_view bytes, std::string& text) {
+    if (state_ == State::text && is_plain(bytes)) {
+        text += bytes;
+        return;
+    }
+    const std::size_t start = text.size();
+    text.resize(start + bytes.size());
+    char* end = text.data() + start;
+    for (const char c : bytes) {
+        if (state_ == State::text && c == no_break_space[1] && end != text.data() && end[-1] == no_break_space[0]) {
+            end[-1] = ' ';
+        } else if (state_ == State::text && static_cast<unsigned char>(c) > escape) {
+            *end++ = c;
+        } else if (state_ >= State::escape && continues_sequence(c)) {
+            continue;
+        } else if (c == '\0') {
+            if (state_ == State::one_nul) *end++ = '\r';
+            state_ = state_ == State::text ? State::one_nul : State::more_nuls;
+        } else {
+            state_ = c == escape ? State::escape : State::text;
+            if (c != escape) *end++ = c == '\b' ? '\r' : c;
+        }
+    }
+    text.resize(static_cast<std::size_t>(end - text.data()));
+}
 
 std::string_view NotebookFilter::filter(std::string_view bytes) {
     if (stream_ == Stream::other) return bytes;

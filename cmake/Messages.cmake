@@ -1,0 +1,16 @@
+# Builds the stanzas of share/messages into a target, as the rows of built_in_messages.inc.
+function(build_in_messages target)
+    file(GLOB paths CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/share/messages/*.conf)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${paths})
+    foreach(path IN LISTS paths)
+        file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${path})
+        file(READ ${path} text)
+        string(APPEND rows "{\"${name}\", R\"stanzas(${text})stanzas\"},\n")
+    endforeach()
+    # The copy keeps its time unless it changes.
+    set(directory ${CMAKE_CURRENT_BINARY_DIR}/messages)
+    file(WRITE ${directory}/rows "${rows}")
+    configure_file(${directory}/rows ${directory}/built_in_messages.inc COPYONLY)
+    target_include_directories(${target} PRIVATE ${directory})
+    target_compile_definitions(${target} PRIVATE OOMWHY_MESSAGES_PATH="${CMAKE_INSTALL_FULL_SYSCONFDIR}/oomwhy/messages.d")
+endfunction()
