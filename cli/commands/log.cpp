@@ -14,8 +14,7 @@
 namespace oomwhy {
 namespace {
 
-constexpr const char* log_help = R"(Usage: oomwhy log [--json] FILE|DIRECTORY...
-       oomwhy log --check [FILE...]
+constexpr const char* log_help = R"(Usage: oomwhy log [--json] FILE|DIRECTORY... | --check [FILE...]
 
 Says whether a log shows a program that ran out of memory, and what to change. It reads any log, on any machine.
 A FILE may be compressed, or a Jupyter notebook; "-" is standard input. Give a DIRECTORY to sum up all the logs in it.

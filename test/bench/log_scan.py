@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 from typing import Callable
 
 CATALOGUE = Path(__file__).parents[2] / "share/messages"
@@ -71,6 +72,10 @@ def measure(command: list[str], expected: str) -> tuple[float, float]:
     return user + system, kib / 1024
 
 
+def with_range(seconds: list[float]) -> str:
+    return f"{median(seconds):.2f} s ({min(seconds):.2f} to {max(seconds):.2f})" if seconds else ""
+
+
 def refuses_endless_stream(oomwhy: str) -> bool:
     member = gzip.compress(b"step done\n" * 10**6)
     start = time.monotonic()
@@ -91,22 +96,26 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("oomwhy", help="the command, from a release build")
     parser.add_argument("--megabytes", type=int, default=1000)
-    parser.add_argument("--runs", type=int, default=3, help="the fastest counts")
+    parser.add_argument("--runs", type=int, default=3, help="their median counts")
+    parser.add_argument("--baseline", help="another build of the command, to time in turn with this one")
     arguments = parser.parse_args()
     is_met = True
-    print("| Log | `oomwhy log` | `grep -F` | Ratio | Peak memory |\n|---|---|---|---|---|")
+    print("| Log | `oomwhy log` | Baseline | `grep -F` | Ratio | Peak memory |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as directory:
         log, patterns = Path(directory, "log"), Path(directory, "patterns")
         patterns.write_text("\n".join(keywords()) + "\n")
         for name, line in LOGS.items():
             write_log(log, line, arguments.megabytes)
-            ours, greps = [], []
+            ours, baselines, greps = [], [], []
             for _ in range(arguments.runs):
                 ours.append(measure([arguments.oomwhy, "log", str(log)], "[gpu-memory]"))
+                if arguments.baseline:
+                    baselines.append(measure([arguments.baseline, "log", str(log)], "[gpu-memory]")[0])
                 greps.append(measure(["grep", "-acFf", str(patterns), str(log)], "")[0])
-            seconds, mib = min(run[0] for run in ours), max(run[1] for run in ours)
-            ratio = seconds / max(min(greps), 0.01)
-            print(f"| {name} | {seconds:.2f} s | {min(greps):.2f} s | {ratio:.2f} | {mib:.1f} MiB |", flush=True)
+            seconds, mib = [run[0] for run in ours], max(run[1] for run in ours)
+            ratio = median(seconds) / max(median(greps), 0.01)
+            times = " | ".join(map(with_range, (seconds, baselines, greps)))
+            print(f"| {name} | {times} | {ratio:.2f} | {mib:.1f} MiB |", flush=True)
             is_met = is_met and ratio < 1 and mib < 50
     return 0 if refuses_endless_stream(arguments.oomwhy) and is_met else 1
 
