@@ -135,9 +135,10 @@ void Catalogue::add_site_file(const std::string& path) {
         (!S_ISREG(status.st_mode) || Bytes(static_cast<std::uint64_t>(status.st_size)) > largest_site_file)) {
         return problems_.push_back({path, "it is not a file of at most " + exact_size(largest_site_file)});
     }
-    const auto text = read_file(path);
+    auto text = read_file(path);
     if (!text) return problems_.push_back(text.failure());
     if (text->find('\0') != npos) return problems_.push_back({path, "it is not plain text: save it as UTF-8"});
+    if (!contains(*text, "\n")) std::replace((*text).begin(), (*text).end(), '\r', '\n');
     add_file(path, *text, true);
 }
 

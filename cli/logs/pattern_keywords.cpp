@@ -106,6 +106,10 @@ Literals take_sequence(std::string_view& pattern) {
         consider(next.best);
         // What is optional adds nothing to the start of a keyword.
         const bool is_optional = run.size() > 1 && fewest_letters(run) == 0;
+        if (!is_optional && next.all.size() == 1 && run.size() <= most_keywords) {
+            for (std::string& text : run) text += next.all[0];
+            continue;
+        }
         Texts longer = is_optional ? Texts() : each_joined(run, next.all);
         // A choice multiplies the keywords, so see first whether those so far will do.
         if (longer.size() != run.size()) consider(run);

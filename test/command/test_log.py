@@ -82,6 +82,7 @@ def test_whole_outputs_are_as_in_the_snapshot(tmp_path):
 
 @pytest.mark.parametrize("typed", [
     SITE, SITE.replace("\n", "\r\n"), "\ufeff" + SITE, SITE.rstrip(), SITE.replace("\n", " \t\n\n"),
+    SITE.replace("\n", "\r"),
     SITE.replace("  ", ""), SITE.replace("  ", "\t"), SITE.replace("hint:", "HINT :").replace("match: ", "Match:"),
     SITE.replace("[app-limit, Mesher, --pool]", " [ App-Limit,Mesher ,--pool ] # ours"),
     SITE.replace("  match", "  # hint: old\n  match"), SITE.replace("pool exhausted(", "pool \\\r\n    exhausted(")])
