@@ -14,6 +14,10 @@ constexpr double guess_percent = 216; // Twice, and a small margin.
 constexpr double early_workers_percent = 230;
 constexpr double most_growth_percent = 300;
 
+// The next request, in percent of the estimate.
+constexpr double projected_margin_percent = 120;
+constexpr double allocation_margin_percent = 110; // Its size is read, not projected.
+
 // What counts as evidence, in percent of what was reached.
 constexpr double least_rest_percent = 5; // Of an allocation, still to be filled.
 constexpr double large_rest_percent = 12.5;
@@ -64,9 +68,8 @@ Estimate estimate_need(Bytes reached, const FullLimit& limit, const std::optiona
 
 Bytes request_for(const Estimate& estimate, Bytes asked, Bytes given) {
     const auto in_option = [=](Bytes size) { return asked.scaled(size, given); };
-    const RunNeed lower_bound = {RunNeed::Kind::unfinished, in_option(estimate.need), std::nullopt};
-    const RunNeed kill = {RunNeed::Kind::killed, round_up_request(in_option(estimate.least)), asked};
-    const Bytes request = size_request({lower_bound, kill}).value().request;
+    const double margin = estimate.basis == Basis::allocation ? allocation_margin_percent : projected_margin_percent;
+    const Bytes request = round_up_request(in_option(std::max(estimate.need.percent(margin), estimate.least)));
     return estimate.most.is_unlimited() ? request : std::min(request, round_up_request(in_option(estimate.most)));
 }
 

@@ -17,7 +17,7 @@ struct Estimate {
 Estimate estimate_need(Bytes reached, const FullLimit& limit, const std::optional<Victim>& victim,
                        std::optional<std::chrono::seconds> time_left, std::uint32_t cpus);
 
-// The next value of an option, by the sizing policy. Its value `asked` gave a limit of `given`, which is not zero.
+// The next value of an option, with a margin. Its value `asked` gave a limit of `given`, which is not zero.
 Bytes request_for(const Estimate& estimate, Bytes asked, Bytes given);
 
 // The same where nothing is known but that `asked` was too little.

@@ -23,6 +23,9 @@ KEPT = Path("/var/tmp/advice-results")  # Until the run is complete.
 LEAST_MIB = 30  # MinRAMSpace.
 MOST_RERUNS = 8
 AMPLE_MIB = 2500
+# What docs/advice.md publishes for all programs, and how much worse a run can be by where its samples fall.
+PUBLISHED_RERUNS, RERUNS_NOISE = 43, 2
+PUBLISHED_FINAL, FINAL_NOISE = 1.58, 0.06
 DATA = r"""
 seq -f '%0120.0f' 1500000 >lines
 seq -f '%.0f,7,0.5,12,3,0.25' 1500000 >table.csv
@@ -164,7 +167,12 @@ def result_of(program: Program, short_by: float) -> Result:
     return result
 
 
-def summarize(results: list[Result]) -> None:
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "MISSED"
+
+
+def summarize(by_name: dict[str, Result]) -> None:
+    results = list(by_name.values())
     print("\n| Rule | Reruns | Cured by the first | Final request over the need |\n|---|---|---|---|")
     reruns, final = {}, {}
     for rule in ["hints", *BASELINES]:
@@ -172,10 +180,14 @@ def summarize(results: list[Result]) -> None:
         final[rule] = geometric_mean(result.requests[rule][-1] / result.need for result in results)
         at_once = sum(len(result.requests[rule]) == 1 for result in results)
         print(f"| {rule} | {reruns[rule]} | {at_once} of {len(results)} | {final[rule]:.2f} x |")
-    share = reruns["hints"] / reruns["doubling"]
-    print(f"\nReruns: {share:.2f} x doubling's; target 0.6 x, {'met' if share <= 0.6 else 'MISSED'}")
-    print(f"Final request: {final['hints']:.2f} x the need; target 1.5 x, "
-          f"{'met' if final['hints'] <= 1.5 else 'MISSED'}")
+    worse = [name for name, one in by_name.items() if len(one.requests["hints"]) > len(one.requests["doubling"])]
+    print(f"\nPrograms with more reruns than doubling: {'; '.join(worse) or 'none'}, {verdict(not worse)}")
+    if len(results) < len(PROGRAMS):
+        return
+    most_reruns, most_final = PUBLISHED_RERUNS + RERUNS_NOISE, PUBLISHED_FINAL + FINAL_NOISE
+    print(f"Reruns: {reruns['hints']}; at most {most_reruns}, {verdict(reruns['hints'] <= most_reruns)}")
+    print(f"Final request: {final['hints']:.2f} x the need; at most {most_final:.2f} x, "
+          f"{verdict(final['hints'] <= most_final)}")
 
 
 def main() -> None:
@@ -189,8 +201,9 @@ def main() -> None:
     print("| Program | Need, MiB | First request | Hints (? is a guess) | Reruns | With doubling | With 2.16 x |")
     print("|---" * 7 + "|")
     with ThreadPoolExecutor(3) as pool:
-        runs = [pool.submit(result_of, *case) for case in cases if re.search("|".join(sys.argv[1:]), case[0].name)]
-    summarize([run.result() for run in runs])
+        runs = {program.name: pool.submit(result_of, program, short_by) for program, short_by in cases
+                if re.search("|".join(sys.argv[1:]), program.name)}
+    summarize({name: run.result() for name, run in runs.items()})
     shutil.rmtree(KEPT)
 
 

@@ -114,7 +114,7 @@ TEST_CASE("an allocation is taken for the last only if little of it is left, or 
     CHECK(next_with_rest(100) == mib(1400));
     CHECK(next_with_rest(160) == mib(2200)); // One of a series, as when pandas joins frames.
     CHECK(next_with_rest(800) == mib(2200));
-    CHECK(next_with_rest(4000) == Bytes::gib(6));
+    CHECK(next_with_rest(4000) == mib(5500));
 }
 
 TEST_CASE("workers that have not all grown, and one that is far above the others") {
