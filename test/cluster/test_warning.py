@@ -76,7 +76,7 @@ def test_one_signal_for_an_allocation(site):
 @pytest.mark.parametrize("nodes, place", [(1, ""), (2, "-N1 -n1 -r1")])
 def test_steps_own_warning_brings_a_retry(site, saver, nodes, place):
     job = site.sbatch(f"{RETRY} -N{nodes} --mem=100M", f"srun {place} --oomwhy-warn=70:USR1 python3 saver.py")
-    assert states_and_sizes(site, job) == [("REQUEUED", 100 * nodes), ("COMPLETED", 200 * nodes)], job.output
+    assert states_and_sizes(site, job) == [("REQUEUED", 100 * nodes), ("COMPLETED", 220 * nodes)], job.output
     assert job.codes == ["near-limit", "retried"] and "was warned near its 100 MiB limit" in job.report
     assert re.search(rf"(?m)^{job.id} .* near-limit ", site.user(f"oomwhy list --since {site.start_time}").stdout)
     explained = site.user(f"oomwhy {job.id}").stdout

@@ -76,3 +76,8 @@ def test_rank_that_polls_for_a_dead_one(site, nodes):
     site.root(f"scontrol update job {job.wait_for_output('--kill-on-bad-exit', 60).id} EndTime=now+1")
     assert states(site, job)[-1] == "COMPLETED", job.output
     assert job.report.count("--kill-on-bad-exit") == 1 and "task 1" in job.report
+
+
+def test_each_node_names_the_task_that_it_lost(site):
+    job = site.srun("-N2 -n2 --mem=40M hog 80")
+    assert sorted(re.findall(r"wait for task (\d).*--kill-on-bad-exit", job.output)) == ["0", "1"], job.output
