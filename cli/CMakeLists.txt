@@ -12,17 +12,18 @@ else()
     target_link_libraries(oomwhy_logs PRIVATE PkgConfig::LOG_READING)
 endif()
 
-# All but main.cpp is a library, so that the unit tests can run it too.
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER cli_sources EXCLUDE REGEX "/cli/(main\\.cpp|logs/)")
-add_library(oomwhy_cli STATIC ${cli_sources})
-target_include_directories(oomwhy_cli PUBLIC .)
-target_link_libraries(oomwhy_cli PUBLIC oomwhy_logs oomwhy_task PRIVATE ${CMAKE_DL_LIBS})
-target_compile_definitions(oomwhy_cli PRIVATE OOMWHY_PLUGIN_PATH="${OOMWHY_PLUGIN_PATH}"
-                                              OOMWHY_STATIC=$<IF:$<BOOL:${OOMWHY_STATIC}>,true,false>)
+add_layer(terminal oomwhy_text Threads::Threads)
+add_layer(slurm oomwhy_model)
+add_layer(jobs oomwhy_slurm oomwhy_logs oomwhy_terminal)
+add_layer(summaries oomwhy_jobs)
+add_layer(following oomwhy_summaries)
+add_layer(doctor oomwhy_slurm ${CMAKE_DL_LIBS})
+add_layer(commands oomwhy_following oomwhy_doctor oomwhy_task)
+target_compile_definitions(oomwhy_doctor PRIVATE OOMWHY_PLUGIN_PATH="${OOMWHY_PLUGIN_PATH}"
+                                                 OOMWHY_STATIC=$<IF:$<BOOL:${OOMWHY_STATIC}>,true,false>)
 
 add_executable(oomwhy_command main.cpp)
-target_link_libraries(oomwhy_command PRIVATE oomwhy_cli)
+target_link_libraries(oomwhy_command PRIVATE oomwhy_commands)
 target_compile_definitions(oomwhy_command PRIVATE OOMWHY_VERSION="${PROJECT_VERSION}")
 set_target_properties(oomwhy_command PROPERTIES OUTPUT_NAME oomwhy)
 if(OOMWHY_STATIC)

@@ -1,14 +1,16 @@
 #include "base/escape.h"
 #include "base/format.h"
-#include "command.h"
+#include "base/text.h"
+#include "commands/command.h"
+#include "jobs/gather.h"
+#include "slurm/program.h"
 
 #include <fcntl.h>
 #include <getopt.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
-#include <cstdio>
-#include <system_error>
 
 namespace oomwhy {
 namespace {
@@ -18,15 +20,15 @@ constexpr const char* overview =
        oomwhy watch JOBID   follow a running job's memory, with the time until its limit
        oomwhy list          list the jobs that ran out of memory
        oomwhy size JOBID    print the memory to ask for next time
-       oomwhy waste         rank jobs by the memory that they hold and do not use
+       oomwhy waste         show which jobs hold memory that they do not use
        oomwhy log FILE      explain the memory failures in any log, compressed or not, or in a directory of them
        oomwhy limit         in a job: print its memory limit
        oomwhy mark TEXT     in a job: say what it is doing, for the report of a kill
        oomwhy doctor        check the installation and Slurm's memory settings
        oomwhy metrics       count the jobs that were hit and the memory that was not used, for Prometheus
 
-Each takes --help and --json. `oomwhy --version` prints the version. list, size and waste choose jobs by --user,
---all-users, --account, --partition, --name, --since and --until.
+Each takes --help and --json. `oomwhy --version` prints the version. list, size and waste choose jobs as Slurm's own
+commands do: -u USER, -a for all users, -A ACCOUNT, -p PARTITION, -J NAME, -S SINCE, -E UNTIL and -j JOBID.
 
 Examples:
   oomwhy 4242
@@ -37,25 +39,55 @@ Examples:
 Exit status: 0 success, 1 doctor found a problem, 2 bad usage, 3 no such job, 4 a Slurm command failed,
 5 not in a job, 6 no memory limit, 7 something else is unavailable.)";
 
+// As in sacct, squeue and sbatch. -j gives an operand.
+const std::map<char, std::string> long_names = {{'h', "help"}, {'v', "verbose"}, {'a', "all-users"},
+                                                {'u', "user"}, {'A', "account"}, {'p', "partition"},
+                                                {'J', "name"}, {'S', "since"},   {'E', "until"}};
+
 Arguments parse_arguments(const Command& command, int count, char** words) {
     std::vector<option> table = {{"help", no_argument, nullptr, 0}, {"json", no_argument, nullptr, 0}};
     table.reserve(table.size() + command.flags.size() + command.options.size() + 1);
     for (const std::string& name : command.flags) table.push_back({name.c_str(), no_argument, nullptr, 0});
     for (const std::string& name : command.options) table.push_back({name.c_str(), required_argument, nullptr, 0});
+    std::string letters = ":j:";
+    for (const auto& [letter, name] : long_names) {
+        for (const option& one : table)
+            letters += one.name != name ? "" : letter + std::string(one.has_arg == no_argument ? "" : ":");
+    }
     table.push_back({});
 
     Arguments arguments;
-    for (int index = 0, found = 0; (found = ::getopt_long(count, words, ":h", table.data(), &index)) != -1;) {
+    for (int index = 0, found = 0;
+         (found = ::getopt_long(count, words, letters.c_str(), table.data(), &index)) != -1;) {
         if (found == ':') throw CommandError(Exit::usage, in_quotes(words[optind - 1]) + " needs a value");
         if (found == '?') {
             const std::string word = optopt != 0 ? std::string{'-', static_cast<char>(optopt)} : words[optind - 1];
             throw CommandError(Exit::usage, in_quotes(word) + " is not an option of this command");
         }
-        arguments.options[found == 'h' ? "help" : table[static_cast<std::size_t>(index)].name] =
-            optarg != nullptr ? optarg : "";
+        const std::string value = optarg != nullptr ? optarg : "";
+        if (found == 'j') {
+            arguments.operands.push_back(value);
+        } else {
+            arguments.options[found == 0 ? table[static_cast<std::size_t>(index)].name
+                                         : long_names.at(static_cast<char>(found))] = value;
+        }
     }
-    arguments.operands.assign(words + optind, words + count);
+    arguments.operands.insert(arguments.operands.end(), words + optind, words + count);
     return arguments;
+}
+
+// With no command's name: a filter asks for a list, as it does of sacct, and a file that names no job for its messages.
+Command implied_command(const std::vector<std::string>& words) {
+    const auto is_filter = [](std::string_view word) {
+        return has_item("-u,-a,-A,-p,-J,-S,-E", word.substr(0, 2)) ||
+               has_item("--user,--all-users,--account,--partition,--name,--since,--until",
+                        word.substr(0, word.find('=')));
+    };
+    const auto is_log = [](const std::string& word) {
+        return !parse_job_operand(word) && ::access(word.c_str(), F_OK) == 0;
+    };
+    if (std::any_of(words.begin(), words.end(), is_filter)) return list_command();
+    return std::any_of(words.begin(), words.end(), is_log) ? log_command() : explain_command();
 }
 
 // A parent can leave SIGCHLD ignored, which loses Slurm's exit statuses, or a standard descriptor closed, whose number
@@ -81,7 +113,7 @@ Exit run(int count, char** words) {
         {"mark", mark_command}, {"waste", waste_command},   {"watch", watch_command}};
     const auto found = named.find(first);
     const int skipped = found == named.end() ? 0 : 1;
-    const Command command = found == named.end() ? explain_command() : found->second();
+    const Command command = found == named.end() ? implied_command({words + 1, words + count}) : found->second();
     const Arguments arguments = parse_arguments(command, count - skipped, words + skipped);
     if (arguments.has("help")) {
         print_line(command.help);
@@ -94,6 +126,15 @@ Exit run(int count, char** words) {
     return command.run(arguments);
 }
 
+constexpr Names<SlurmError::Kind, 6> cures = {
+    {"", ": see --timeout", ": give --since one such as now-7days or 2026-01-31",
+     ": give --until one such as now-7days or 2026-01-31", ": give an earlier --since", ": give a later --since"}};
+
+int fail(Exit status, const std::exception& error, std::string_view cure = {}) {
+    warn(format("{}{}", error.what(), cure));
+    return static_cast<int>(status);
+}
+
 } // namespace
 } // namespace oomwhy
 
@@ -102,14 +143,15 @@ int main(int count, char** words) {
     undo_inherited_state();
     try {
         const Exit status = run(count, words);
-        if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
-            throw std::system_error(errno, std::generic_category(), "cannot write the output");
+        flush_output();
         return static_cast<int>(status);
     } catch (const CommandError& error) {
-        std::fprintf(stderr, "oomwhy: %s%s\n", error.what(), error.status == Exit::usage ? " (see --help)" : "");
-        return static_cast<int>(error.status);
+        return fail(error.status, error, error.status == Exit::usage ? " (see --help)" : "");
+    } catch (const NoSuchJob& error) {
+        return fail(Exit::no_such_job, error);
+    } catch (const SlurmError& error) {
+        return fail(Exit::slurm_failed, error, cures.of(error.kind));
     } catch (const std::exception& error) {
-        std::fprintf(stderr, "oomwhy: %s\n", error.what());
-        return static_cast<int>(Exit::unavailable);
+        return fail(Exit::unavailable, error);
     }
 }

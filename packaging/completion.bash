@@ -16,17 +16,17 @@ _oomwhy() {
     local words ids=_oomwhy_recent_ids typed=${COMP_WORDS[COMP_CWORD]} command=${COMP_WORDS[1]}
     local filters="--user --all-users --account --partition --name --since --until"
     case $COMP_CWORD:$command in
-    1:*) words="watch list size waste log limit mark doctor metrics --tasks --version" ;;
+    1:*) words="watch list size waste log limit mark doctor metrics --tasks --verbose --version" ;;
     *:watch) words="--interval --count --step" ids=_oomwhy_running_ids ;;
     *:list) words="$filters --by --indices --read-output" ;;
-    *:size) words="$filters --rule --option --per-cpu --unit" ;;
-    *:waste) words="$filters --by --top" ids= ;;
+    *:size) words="$filters --rule --option --per-cpu --unit --verbose" ;;
+    *:waste) words="$filters --by --top --verbose" ids= ;;
     *:limit) words="--available --percent --per-cpu --per-task --unit" ids= ;;
     *:doctor) words="--live" ids= ;;
     *:metrics) words="--since --timeout" ids= ;;
     *:log) words="--check" ids= ;;
     *:mark) words="" ids= ;;
-    *) words="--tasks" ;;
+    *) words="--tasks --verbose" ;;
     esac
     words+=" --json --help"
     case ${COMP_WORDS[COMP_CWORD - 1]}:$command in

@@ -5,7 +5,7 @@ endif()
 
 add_library(oomwhy_properties STATIC fuzz/properties.cpp fuzz/log_property.cpp)
 target_include_directories(oomwhy_properties PUBLIC .)
-target_link_libraries(oomwhy_properties PUBLIC oomwhy_cli oomwhy_kills)
+target_link_libraries(oomwhy_properties PUBLIC oomwhy_logs oomwhy_kills)
 
 add_library(oomwhy_test_support STATIC unit/capture.cpp unit/support.cpp)
 target_compile_definitions(oomwhy_test_support PUBLIC
@@ -22,7 +22,7 @@ endif()
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*_test.cpp)
 list(FILTER unit_sources EXCLUDE REGEX "/watcher_test\\.cpp$")
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE oomwhy_test_support oomwhy_properties oomwhy_cli oomwhy_watcher)
+target_link_libraries(unit_tests PRIVATE oomwhy_test_support oomwhy_properties oomwhy_commands oomwhy_watcher)
 add_test(NAME unit COMMAND unit_tests)
 
 # On its own, since it forks and waits.

@@ -2,11 +2,9 @@
 #include "base/format.h"
 #include "base/json.h"
 #include "base/names.h"
-#include "command.h"
+#include "commands/command.h"
 
 #include <oomwhy/oomwhy.h>
-
-#include <cstdlib>
 
 namespace oomwhy {
 namespace {
@@ -30,11 +28,6 @@ Examples:
 
 Exit status: 0 success, 2 bad usage, 5 not in a job, 6 no memory limit, 7 the cgroup cannot be read, or Slurm's
 variables do not give the CPUs or tasks. Nothing is printed on stdout unless it is 0.)";
-
-std::string_view variable(const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : "";
-}
 
 // "2(x3),1" has 2 for nodes 0 to 2, and 1 for node 3.
 std::optional<std::uint64_t> count_for_node(std::string_view counts, std::optional<std::uint64_t> node) {
@@ -69,16 +62,14 @@ std::uint64_t share_count(const Arguments& arguments) {
 
 Exit print_limit(const Arguments& arguments) {
     constexpr Names<std::uint32_t, 6> owners = {{"", "job", "step", "nested", "parent", "unknown"}};
-    const Bytes unit = unit_option(arguments).value_or(Bytes(1));
+    const Bytes unit = arguments.unit().value_or(Bytes(1));
     const std::string typed_percent = arguments.value("percent").value_or("100");
     const auto percent = parse_decimal(typed_percent);
     if (!percent || *percent > 100) {
         throw CommandError(Exit::usage,
                            format("--percent is a number from 0 to 100, not {}", in_quotes(typed_percent)));
     }
-    if (arguments.has("per-cpu") && arguments.has("per-task")) {
-        throw CommandError(Exit::usage, "--per-cpu and --per-task do not go together");
-    }
+    arguments.refuse_together("per-cpu", "per-task");
     oomwhy_memory_info memory{};
     require_library_success(oomwhy_memory(&memory, sizeof memory));
     const Bytes whole(arguments.has("available") ? memory.available : memory.limit);

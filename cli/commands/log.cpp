@@ -1,7 +1,7 @@
 // `oomwhy log`
 #include "base/format.h"
 #include "base/text.h"
-#include "command.h"
+#include "commands/command.h"
 #include "logs/recognize.h"
 #include "logs/render.h"
 #include "logs/scan.h"

@@ -1,6 +1,6 @@
 // `oomwhy mark`
 #include "base/json.h"
-#include "command.h"
+#include "commands/command.h"
 
 #include <oomwhy/oomwhy.h>
 

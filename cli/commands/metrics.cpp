@@ -1,10 +1,11 @@
 // `oomwhy metrics`
 #include "base/format.h"
 #include "base/json.h"
-#include "command.h"
-#include "commands/size/unused.h"
-#include "slurm/query.h"
-#include "slurm/subprocess.h"
+#include "commands/command.h"
+#include "jobs/history.h"
+#include "jobs/unused.h"
+#include "slurm/program.h"
+#include "slurm/running_steps.h"
 
 #include <algorithm>
 
@@ -16,7 +17,7 @@ constexpr const char* metrics_help = R"(Usage: oomwhy metrics [--since TIME] [--
 Counts everybody's jobs that ran out of memory, as far as sacct shows them to you, in Prometheus's text format.
 It also adds up the memory that jobs held and did not use, as `oomwhy waste` does.
 
-  --since TIME        as sacct's --starttime; the default is now-1days
+  -S, --since TIME    as sacct's --starttime; the default is now-1days
   --timeout SECONDS   give up on Slurm after this long; the default is 240
 
 Examples:
@@ -65,15 +66,14 @@ std::vector<std::string> cause_labels(const Job& job, const Run& run) {
 // Slurm's own word for the node is better than the comment's, where the job had only one.
 std::string node_label(const Run& run) {
     constexpr std::size_t longest = 64;
-    const bool has_one_node = run.nodes.find_first_of(",[") == std::string::npos;
-    return comment_word((has_one_node ? std::string_view(run.nodes) : run.node()).substr(0, longest));
+    return comment_word((is_one_node(run.nodes) ? std::string_view(run.nodes) : run.node()).substr(0, longest));
 }
 
 void count_run(Metrics& metrics, const Job& job, const Run& run) {
     if (!run.was_hit()) return;
-    if (run.state != "COMPLETED" && run.start && run.end > run.start) {
+    if (run.state != RunState::completed && run.start && run.end > run.start) {
         metrics.lost.series[cause_labels(job, run)] +=
-            run.allocated("cpu").value_or(0) * static_cast<std::uint64_t>(*run.end - *run.start);
+            tres_count(run.alloc_tres, "cpu").value_or(0) * static_cast<std::uint64_t>(*run.end - *run.start);
     }
     if (!run.record) return;
     if (run.record->cause() == Cause::node_memory) ++metrics.node_out.series[{node_label(run)}];
@@ -81,23 +81,13 @@ void count_run(Metrics& metrics, const Job& job, const Run& run) {
         ++metrics.mismatches.series[{node_label(run)}];
 }
 
-void count_memory(Metrics& metrics, const Job& job, const Measurements& measurements) {
-    for (const RunUse& use : uses_of(job, measurements.of(job.partition))) {
+void count_memory(Metrics& metrics, const Job& job) {
+    for (const RunUse& use : uses_of(job)) {
         const std::vector<std::string> labels = {std::string(use_basis_names.of(use.basis)),
                                                  comment_word(job.partition), comment_word(job.account)};
         metrics.held.series[labels] += use.held_mib_seconds;
         if (use.basis != UseBasis::unknown) metrics.unused.series[labels] += use.unused_mib_seconds;
     }
-}
-
-std::chrono::seconds metrics_timeout(const Arguments& arguments) {
-    constexpr std::uint32_t day = 86400;
-    const std::string typed = arguments.value("timeout").value_or("240");
-    const std::uint32_t seconds = parse_integer<std::uint32_t>(typed).value_or(0);
-    if (seconds == 0 || seconds > day) {
-        throw CommandError(Exit::usage, format("--timeout is 1 to {} seconds, not {}", day, in_quotes(typed)));
-    }
-    return std::chrono::seconds(seconds);
 }
 
 // The smallest series are added up under "other" in their last label.
@@ -126,23 +116,20 @@ std::string metric_text(const Metric& metric) {
 }
 
 Exit print_metrics(const Arguments& arguments) {
-    limit_time_of_programs(metrics_timeout(arguments));
-    const Measurements measurements = Measurements::load();
+    limit_time_of_programs(std::chrono::seconds(arguments.number("timeout", 86400).value_or(240)));
     JobQuery query;
     query.since = arguments.value("since").value_or("now-1days");
     query.all_users = true;
-    query.detail = Detail::usage;
     Metrics metrics;
-    for_each_job(query, [&](const Job& job) {
-        count_memory(metrics, job, measurements);
+    for_each_measured_job(query, [&](const Job& job) {
+        count_memory(metrics, job);
         const Run* hit = job.hit_run();
         if (hit == nullptr) return;
         ++metrics.all.series[{}];
         ++metrics.by_cause.series[cause_labels(job, *hit)];
-        for (const Run& run : job.earlier) count_run(metrics, job, run);
-        count_run(metrics, job, job.last);
+        for (const Run& run : job.runs) count_run(metrics, job, run);
     });
-    if (!measurements.failure().empty()) warn("MaxRSS is not trusted, because " + measurements.failure());
+    if (!measurement_failure().empty()) warn("MaxRSS is not trusted, because " + measurement_failure());
     metrics.time.series[{}] = static_cast<std::uint64_t>(std::time(nullptr));
 
     std::vector<JsonObject> objects;

@@ -1,7 +1,7 @@
 #include "slurm/config.h"
 
 #include "base/text.h"
-#include "slurm/subprocess.h"
+#include "slurm/program.h"
 
 namespace oomwhy {
 
@@ -37,13 +37,6 @@ std::optional<SlurmRelease> SlurmConfig::release() const {
 
 bool SlurmConfig::stores_comments() const {
     return lists("AccountingStoreFlags", "job_comment") || lists("AccountingStoreJobComment", "yes");
-}
-
-bool SlurmConfig::measures_first_node_only() const {
-    const SlurmRelease slurm = release().value_or(SlurmRelease());
-    const bool is_fixed = slurm.at_least(24, 5) || (slurm.at_least(23, 11) && slurm.patch > 0);
-    return slurm.at_least(22, 5) && !is_fixed && ends_with(value("JobAcctGatherType"), "cgroup") &&
-           contains(value("TaskPlugin"), "cgroup");
 }
 
 } // namespace oomwhy

@@ -19,8 +19,6 @@ public:
     std::optional<SlurmRelease> release() const;
     Reading<SiteSettings> site() const { return parse_site_settings(values_); }
     bool stores_comments() const;
-    // Whether sstat and MaxRSS have a step's memory on its first node alone (Slurm's ticket 18247).
-    bool measures_first_node_only() const;
 
 private:
     std::map<std::string, std::string> values_;

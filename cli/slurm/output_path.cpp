@@ -9,22 +9,21 @@ namespace {
 
 constexpr std::uint32_t no_array_index = 0xfffffffe; // What Slurm writes for %a outside an array.
 
-std::optional<std::uint64_t> number_for(char symbol, const Job& job) {
-    const StepIdentity where = job.identity(job.last);
+std::optional<std::uint64_t> number_for(char symbol, const JobIdentity& job, std::size_t restarts) {
     switch (symbol) {
-    case 'A': return where.array_job.value_or(job.raw_id);
-    case 'a': return where.array_task.value_or(no_array_index);
-    case 'b': return where.array_task.value_or(no_array_index) % 10;
+    case 'A': return job.id.task ? job.id.number : job.raw_id;
+    case 'a': return job.id.task.value_or(no_array_index);
+    case 'b': return job.id.task.value_or(no_array_index) % 10;
     case 'J':
     case 'j': return job.raw_id;
     case 'n':
     case 't': return 0;
-    case 'r': return job.earlier.size();
+    case 'r': return restarts;
     default: return std::nullopt;
     }
 }
 
-std::optional<std::string> text_for(char symbol, const Job& job) {
+std::optional<std::string> text_for(char symbol, const JobIdentity& job) {
     switch (symbol) {
     case '%': return "%";
     case 'N': return job.submission.batch_node;
@@ -54,7 +53,7 @@ std::string without_backslashes(std::string_view pattern) {
 
 } // namespace
 
-OutputPath expand_output_pattern(std::string_view pattern, const Job& job) {
+OutputPath expand_output_pattern(std::string_view pattern, const JobIdentity& job, std::size_t restarts) {
     constexpr std::size_t widest = 10;
     OutputPath output;
     const auto add = [&output](std::string_view text, bool is_unsure = false) {
@@ -71,7 +70,7 @@ OutputPath expand_output_pattern(std::string_view pattern, const Job& job) {
         const std::string_view digits = pattern.substr(0, pattern.find_first_not_of("0123456789"));
         pattern.remove_prefix(digits.size());
         const char symbol = pattern.empty() ? '\0' : pattern.front();
-        if (const auto number = number_for(symbol, job)) {
+        if (const auto number = number_for(symbol, job, restarts)) {
             const std::string text = std::to_string(*number);
             const std::size_t width = std::min(parse_integer<std::size_t>(digits).value_or(0), widest);
             add(std::string(width - std::min(width, text.size()), '0') + text, symbol == 'r');
@@ -85,23 +84,23 @@ OutputPath expand_output_pattern(std::string_view pattern, const Job& job) {
         pattern.remove_prefix(1);
     }
     const auto has = [&symbols](const char* any) { return symbols.find_first_of(any) != std::string::npos; };
-    output.names_job = has("jJ") || (has("A") && (has("a") || !job.array_index()));
-    output.is_shared_by_array = job.array_index() && !has("jJa");
+    output.names_job = has("jJ") || (has("A") && (has("a") || !job.id.task));
+    output.is_shared_by_array = job.id.task && !has("jJa");
     if (!output.names_job || !has("NSr")) output.glob.clear();
     return output;
 }
 
-std::vector<OutputPath> output_paths(const Job& job, const SbatchOptions& options) {
-    const auto pattern_of = [&options](const std::optional<std::string>& kept, const char* option) {
-        const std::string* typed = option_value(options, option);
+std::vector<OutputPath> output_paths(const JobIdentity& job, std::size_t restarts, const SubmittedCommand& command) {
+    const auto pattern_of = [&command](const std::optional<std::string>& kept, const char* option) {
+        const std::string* typed = command.value(option);
         return kept.value_or(typed != nullptr ? *typed : "");
     };
     std::string output = pattern_of(job.submission.output, "--output");
-    if (output.empty()) output = job.array_index() ? "slurm-%A_%a.out" : "slurm-%j.out";
+    if (output.empty()) output = job.id.task ? "slurm-%A_%a.out" : "slurm-%j.out";
     std::vector<OutputPath> paths;
     for (const std::string& pattern : {pattern_of(job.submission.error, "--error"), output}) {
         if (pattern.empty()) continue;
-        OutputPath path = expand_output_pattern(pattern == "none" ? "/dev/null" : pattern, job);
+        OutputPath path = expand_output_pattern(pattern == "none" ? "/dev/null" : pattern, job, restarts);
         path.is_guess = !job.submission.output;
         if (paths.empty() || paths[0].path != path.path) paths.push_back(std::move(path));
     }

@@ -1,7 +1,7 @@
 // Where Slurm wrote a batch job's output.
 #pragma once
 
-#include "slurm/submit_line.h"
+#include "slurm/job_rows.h"
 
 namespace oomwhy {
 
@@ -14,8 +14,8 @@ struct OutputPath {
 };
 
 // "logs/%x-%A_%3a.out"
-OutputPath expand_output_pattern(std::string_view pattern, const Job& job);
-// Its stderr's, then its stdout's if that differs. `options` serve where Slurm has no name.
-std::vector<OutputPath> output_paths(const Job& job, const SbatchOptions& options);
+OutputPath expand_output_pattern(std::string_view pattern, const JobIdentity& job, std::size_t restarts);
+// Its stderr's, then its stdout's if that differs. `command` serves where Slurm has no name.
+std::vector<OutputPath> output_paths(const JobIdentity& job, std::size_t restarts, const SubmittedCommand& command);
 
 } // namespace oomwhy

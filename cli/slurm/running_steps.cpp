@@ -2,26 +2,31 @@
 
 #include "base/format.h"
 #include "base/text.h"
-#include "slurm/subprocess.h"
+#include "model/request.h"
+#include "slurm/job_rows.h"
+#include "slurm/program.h"
 
 #include <algorithm>
 
 namespace oomwhy {
 namespace {
 
-// "104857600" is in bytes, unlike a size in an option. "102400K"
-std::optional<Bytes> sstat_size(std::string_view text) {
-    const auto bytes = parse_integer(text);
-    return bytes ? Bytes(*bytes) : parse_slurm_size(text);
-}
+using SharesByList = std::vector<std::pair<std::string, Bytes>>;
 
-// "cpu=00:00:00,energy=0,fs/disk=2012,mem=104857600,pages=0,vmem=0"
-std::optional<Bytes> memory_in_usage(std::string_view usage) {
-    while (!usage.empty()) {
-        std::string_view item = take_until(usage, ',');
-        if (consume(item, "mem=")) return sstat_size(item);
+// "     Nodes=n[1-2] CPU_IDs=0-1 Mem=200 GRES=", below the job's "JobId=12 JobName=x"
+SharesByList parse_shares(std::string_view listing, std::uint32_t raw_id) {
+    SharesByList shares;
+    bool is_ours = false;
+    while (!listing.empty()) {
+        std::string_view line = take_until(listing, '\n');
+        if (consume(line, "JobId=")) is_ours = parse_integer<std::uint32_t>(take_word(line)) == raw_id;
+        std::string_view nodes = take_word(line);
+        if (!is_ours || !consume(nodes, "Nodes=") || !starts_with(take_word(line), "CPU_IDs=")) continue;
+        std::string_view memory = take_word(line);
+        const Bytes size = consume(memory, "Mem=") ? parse_slurm_size(memory).value_or(Bytes()) : Bytes();
+        if (size > Bytes()) shares.emplace_back(nodes, size);
     }
-    return std::nullopt;
+    return shares;
 }
 
 } // namespace
@@ -38,9 +43,9 @@ std::vector<RunningStep> parse_running_steps(std::string_view listing, std::uint
         step.name = id;
         step.nodes = take_until(line, '|');
         step.tasks = parse_integer(take_until(line, '|')).value_or(1);
-        const auto largest = sstat_size(take_until(line, '|'));
+        const auto largest = parse_measured_size(take_until(line, '|'));
         step.largest_node = take_until(line, '|');
-        const auto used = memory_in_usage(line);
+        const auto used = parse_measured_size(tres_value(line, "mem"));
         if (!used || !largest || step.nodes.empty()) continue;
         step.used = *used;
         step.largest_task = *largest;
@@ -50,12 +55,10 @@ std::vector<RunningStep> parse_running_steps(std::string_view listing, std::uint
 }
 
 std::vector<RunningStep> read_running_steps(std::uint32_t raw_id) {
-    std::string listing;
     Outcome outcome =
         run_program({"sstat", "--noheader", "--parsable2", "--noconvert", "--allsteps",
-                     "--format=JobID,Nodelist,NTasks,MaxRSS,MaxRSSNode,TRESUsageInTot", format("--jobs={}", raw_id)},
-                    [&listing](std::string_view piece) { listing += piece; });
-    std::vector<RunningStep> steps = parse_running_steps(listing, raw_id);
+                     "--format=JobID,Nodelist,NTasks,MaxRSS,MaxRSSNode,TRESUsageInTot", format("--jobs={}", raw_id)});
+    std::vector<RunningStep> steps = parse_running_steps(outcome.output, raw_id);
     // It exits with 0 whatever went wrong.
     const bool has_no_step = contains(lower_case(outcome.errors), "no steps running");
     if (steps.empty() && contains(outcome.errors, "error:") && !has_no_step) outcome.succeeded = false;
@@ -65,11 +68,9 @@ std::vector<RunningStep> read_running_steps(std::uint32_t raw_id) {
 
 // "\tNode 0 (n1), 2 task(s): 0 1"
 std::uint64_t most_tasks_on_node(const RunningStep& step, std::uint32_t raw_id) {
-    if (step.is_on_one_node()) return step.tasks;
+    if (is_one_node(step.nodes)) return step.tasks;
     if (step.name == "extern") return 1;
-    std::string layout;
-    run_program({"sattach", "--layout", format("{}.{}", raw_id, step.name)},
-                [&layout](std::string_view piece) { layout += piece; });
+    const std::string layout = run_program({"sattach", "--layout", format("{}.{}", raw_id, step.name)}).output;
     std::uint64_t most = 0;
     for (std::string_view rest = layout; !rest.empty();) {
         std::string_view line = trim(take_until(rest, '\n'));
@@ -80,48 +81,25 @@ std::uint64_t most_tasks_on_node(const RunningStep& step, std::uint32_t raw_id) 
     return most > 0 ? most : step.tasks;
 }
 
-// "12.0|cpu=1,mem=50M,node=1"
-void StepAllocations::fill_in(std::vector<RunningStep>& steps) {
-    const auto is_new = [this](const RunningStep& step) {
-        return parse_integer(step.name) && by_step_.count(step.name) == 0;
-    };
-    if (std::any_of(steps.begin(), steps.end(), is_new)) {
-        std::string listing;
-        run_program({"sacct", "--noheader", "--parsable2", "--format=JobIDRaw,AllocTRES", format("--jobs={}", raw_id_)},
-                    [&listing](std::string_view piece) { listing += piece; });
-        for (std::string_view rest = listing; !rest.empty();) {
-            std::string_view line = take_until(rest, '\n');
-            std::string_view id = take_until(line, '|');
-            if (parse_integer<std::uint32_t>(take_until(id, '.')) != raw_id_ || !parse_integer(id)) continue;
-            const auto memory = tres_memory(line);
-            by_step_[std::string(id)] = memory > Bytes() ? memory : std::nullopt; // 0 is all of the job's.
-        }
-    }
-    for (RunningStep& step : steps) {
-        if (const auto found = by_step_.find(step.name); found != by_step_.end()) step.allocation = found->second;
-    }
+std::optional<Bytes> NodeShares::of(const std::string& node) const {
+    if (by_node.empty()) return least;
+    const auto found = by_node.find(node);
+    return found == by_node.end() ? std::nullopt : std::optional(found->second);
 }
 
-SstatFigure sstat_figure(const SlurmConfig& config) {
-    const std::string gatherer = config.value("JobAcctGatherType");
-    const auto release = config.release();
-    if (!release) return SstatFigure::unknown;
-    if (gatherer.empty() || ends_with(gatherer, "none")) return SstatFigure::nothing;
-    if (!ends_with(gatherer, "cgroup")) return SstatFigure::resident_sets;
-    if (!release->at_least(22, 5) || config.value("CgroupPlugin") == "cgroup/v1") return SstatFigure::processes;
-    if (!release->at_least(23, 11)) {
-        const bool counts_huge_pages_twice = !release->at_least(23, 2) || release->patch < 6;
-        return counts_huge_pages_twice ? SstatFigure::processes_inflated : SstatFigure::processes;
+NodeShares read_node_shares(std::uint32_t raw_id) {
+    const SharesByList lists =
+        parse_shares(output_of({"scontrol", "--details", "show", "job", std::to_string(raw_id)}), raw_id);
+    if (lists.empty()) return {};
+    const auto [least, most] = std::minmax_element(lists.begin(), lists.end(),
+                                                   [](const auto& a, const auto& b) { return a.second < b.second; });
+    NodeShares shares = {least->second, {}};
+    if (least->second == most->second) return shares;
+    for (const auto& [list, size] : lists) {
+        const std::string names = is_one_node(list) ? list : output_of({"scontrol", "show", "hostnames", list});
+        for (std::string_view rest = names; !rest.empty();) shares.by_node.emplace(take_until(rest, '\n'), size);
     }
-    const bool drops_cache = release->at_least(25, 11) && config.lists("JobAcctGatherParams", "no_file_cache");
-    return drops_cache ? SstatFigure::without_cache : SstatFigure::with_cache;
-}
-
-// From 24.11 it is the kernel's peak on v1 too. Before, only v2's figure has everything.
-bool max_rss_counts_everything(const SlurmConfig& config) {
-    const auto release = config.release();
-    if (!release || !ends_with(config.value("JobAcctGatherType"), "cgroup")) return false;
-    return release->at_least(24, 11) || (release->at_least(23, 11) && config.value("CgroupPlugin") == "cgroup/v2");
+    return shares;
 }
 
 } // namespace oomwhy

@@ -1,20 +1,26 @@
-// What Slurm has measured of a running job's steps. Asking starts nothing in the job.
+// What Slurm has measured of a running job's steps, and what it gave the job. Asking starts nothing in the job.
 #pragma once
 
-#include "slurm/config.h"
+#include "base/bytes.h"
+
+#include <map>
+#include <vector>
 
 namespace oomwhy {
 
+// Of "n1", and not of "n[1-2]" or "n1,m2".
+inline bool is_one_node(std::string_view nodes) {
+    return nodes.find_first_of("[,") == std::string_view::npos;
+}
+
 struct RunningStep {
-    std::string name, nodes; // "batch" or "0", and "n1" or "n[1-2]"
+    std::string name, nodes; // "batch" or "0"
     std::uint64_t tasks = 1;
     Bytes used;               // Now, by all of its tasks on all of its nodes.
     Bytes largest_task;       // The most that any one has used so far,
     std::string largest_node; // and where.
 
-    std::optional<Bytes> allocation = {}; // On all of its nodes. `StepAllocations` fills it in.
-
-    bool is_on_one_node() const { return nodes.find_first_of("[,") == std::string::npos; }
+    std::optional<Bytes> allocation = {}; // On all of its nodes. Only accounting has it.
 };
 
 // Steps with no figure are left out.
@@ -24,22 +30,14 @@ std::vector<RunningStep> read_running_steps(std::uint32_t raw_id);
 // The most tasks that the step has on any node, or a number that is surely no less.
 std::uint64_t most_tasks_on_node(const RunningStep& step, std::uint32_t raw_id);
 
-// Asks accounting for each step's own memory, once.
-class StepAllocations {
-public:
-    explicit StepAllocations(std::uint32_t raw_id) : raw_id_(raw_id) {}
+// A running job's memory on its nodes. With --mem-per-cpu it differs between them.
+struct NodeShares {
+    std::optional<Bytes> least;
+    std::map<std::string, Bytes> by_node; // Empty where all are equal.
 
-    void fill_in(std::vector<RunningStep>& steps);
-
-private:
-    std::uint32_t raw_id_;
-    std::map<std::string, std::optional<Bytes>> by_step_;
+    std::optional<Bytes> of(const std::string& node) const;
 };
-
-// What sstat's figures count on a cluster.
-enum class SstatFigure { nothing, resident_sets, processes, processes_inflated, with_cache, without_cache, unknown };
-SstatFigure sstat_figure(const SlurmConfig& config);
-// Whether a task's MaxRSS has all that is charged to it, files in a tmpfs too, so that the rest is sure to be free.
-bool max_rss_counts_everything(const SlurmConfig& config);
+// Throws if scontrol fails.
+NodeShares read_node_shares(std::uint32_t raw_id);
 
 } // namespace oomwhy

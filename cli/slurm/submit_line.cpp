@@ -3,9 +3,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 
 namespace oomwhy {
@@ -42,7 +39,11 @@ std::string long_name(char letter) {
     case 'D': return "--chdir";
     case 'd': return "--dependency";
     case 'e': return "--error";
+    case 'H': return "--hold";
+    case 'J': return "--job-name";
     case 'o': return "--output";
+    case 'Q': return "--quiet";
+    case 'W': return "--wait";
     default: return {'-', letter};
     }
 }
@@ -125,15 +126,11 @@ std::vector<std::string> script_at(const std::vector<std::string>& words, std::s
     return {};
 }
 
-// Empty unless it is a regular file that sbatch would take.
-std::string start_of_script(const std::string& path) {
-    struct stat status {};
-    if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-    const auto file = Descriptor::open(path, O_RDONLY | O_NONBLOCK);
-    std::string text(1U << 16U, '\0');
-    const ssize_t size = file ? ::read(file->number(), text.data(), text.size()) : 0;
-    text.resize(size > 0 ? static_cast<std::size_t>(size) : 0);
-    return starts_with(text, "#!") ? text : "";
+// The last one counts.
+const std::string* option_value(const SbatchOptions& options, std::string_view name) {
+    const auto found = std::find_if(options.rbegin(), options.rend(),
+                                    [name](const SbatchOption& option) { return option.name == name; });
+    return found != options.rend() && found->value ? &*found->value : nullptr;
 }
 
 } // namespace
@@ -174,7 +171,7 @@ SubmitLine parse_submit_line(std::string_view line, const ScriptFinder& find_scr
         if (!parsed.script.empty() || parsed.options.empty() || !parsed.options.back().value) break;
         const bool may_be_script =
             std::none_of(words.begin() + static_cast<std::ptrdiff_t>(at), words.end(), is_option);
-        if (may_be_script && !has_item("-J,--job-name,--comment", parsed.options.back().name)) break;
+        if (may_be_script && !has_item("--job-name,--comment", parsed.options.back().name)) break;
         parsed.options.back().value->append(" ").append(words[at++]);
     }
     parsed.is_complete = !parsed.script.empty() && !is_ambiguous;
@@ -196,27 +193,48 @@ SbatchOptions parse_script_options(std::string_view script) {
     return options;
 }
 
-const std::string* option_value(const SbatchOptions& options, std::string_view name) {
-    const auto found = std::find_if(options.rbegin(), options.rend(),
-                                    [name](const SbatchOption& option) { return option.name == name; });
-    return found != options.rend() && found->value ? &*found->value : nullptr;
+std::optional<MemoryRequest> memory_request_of(const SbatchOption& option) {
+    const auto per = starts_with(option.name, "--") ? request_options.find(option.name.substr(2)) : std::nullopt;
+    if (!per) return std::nullopt;
+    const std::string value = upper_case(option.value.value_or("")); // "4g" or "4GB"
+    return MemoryRequest{*per, parse_slurm_size(value.substr(0, value.find('B'))).value_or(Bytes())};
 }
 
-SubmittedCommand read_submitted_command(const Submission& submission) {
+std::optional<MemoryRequest> memory_request_in(const SbatchOptions& options) {
+    const auto last = std::find_if(options.rbegin(), options.rend(), memory_request_of);
+    return last == options.rend() ? std::nullopt : memory_request_of(*last);
+}
+
+const std::string* SubmittedCommand::value(std::string_view name) const {
+    const std::string* typed = option_value(line.options, name);
+    return typed != nullptr || !script_options ? typed : option_value(*script_options, name);
+}
+
+const Reading<SbatchOptions>& CommandReader::options_of_script(const std::string& path) {
+    const auto [entry, is_new] = scripts_.try_emplace(path);
+    if (!is_new) return entry->second;
+    const auto text = read_part_of_file(path, FilePart::start, 1U << 16U);
+    if (!text) return entry->second = text.failure();
+    if (!starts_with(*text, "#!")) return entry->second = Failure{path, "it is no longer a script"};
+    return entry->second = parse_script_options(*text);
+}
+
+SubmittedCommand CommandReader::read(const Submission& submission, std::string_view name) {
     const auto absolute = [&](const std::string& path) {
         return starts_with(path, "/") ? path : submission.directory + '/' + path;
     };
-    // With --chdir, a relative path began elsewhere. Only the controller knows where.
-    const auto find_script = [&](const std::string& path) -> std::optional<std::string> {
-        if (submission.script != absolute(path) && ends_with(submission.script, '/' + path)) {
-            return start_of_script(submission.script).empty() ? std::nullopt : std::optional(submission.script);
-        }
-        return start_of_script(absolute(path)).empty() ? std::nullopt : std::optional(path);
+    const auto find_script = [&](const std::string& typed) -> std::optional<std::string> {
+        // With --chdir, a relative path began elsewhere. Only the controller knows where.
+        const bool is_elsewhere = submission.script != absolute(typed) && ends_with(submission.script, '/' + typed);
+        const std::string& path = is_elsewhere ? submission.script : typed;
+        const auto& options = options_of_script(absolute(path));
+        // In another user's closed directory, only the word itself can tell.
+        const bool looks_like_one = !contains(typed, " ") && (typed == name || typed.find_first_of("./") != npos);
+        return options || (options.failure().error == EACCES && looks_like_one) ? std::optional(path) : std::nullopt;
     };
-    SubmittedCommand command = {parse_submit_line(submission.line, find_script), {}};
+    SubmittedCommand command = {parse_submit_line(submission.line, find_script)};
     const std::string script = command.line.script.empty() ? submission.script : absolute(command.line.script[0]);
-    command.all_options = parse_script_options(start_of_script(script));
-    command.all_options.insert(command.all_options.end(), command.line.options.begin(), command.line.options.end());
+    if (!script.empty()) command.script_options = options_of_script(script);
     return command;
 }
 

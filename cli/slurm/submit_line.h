@@ -1,11 +1,21 @@
 // Reads the command that submitted a job. Slurm keeps its words with spaces between them, and no quotes.
 #pragma once
 
-#include "slurm/job.h"
+#include "base/reading.h"
+#include "model/request.h"
 
-#include <functional>
+#include <map>
+#include <vector>
 
 namespace oomwhy {
+
+// What Slurm keeps of how a job was submitted. What it does not tell is empty.
+struct Submission {
+    bool is_batch = false;
+    std::string directory, line, script, batch_node;
+    // As given to sbatch, with their % patterns. An empty one is Slurm's default.
+    std::optional<std::string> output, error;
+};
 
 struct SbatchOption {
     std::string name;                 // "--mem". Those that this program looks for have their long name.
@@ -27,14 +37,30 @@ SubmitLine parse_submit_line(std::string_view line, const ScriptFinder& find_scr
 // The #SBATCH lines before a script's first command.
 SbatchOptions parse_script_options(std::string_view script);
 
-// The last one counts. Null if there is none.
-const std::string* option_value(const SbatchOptions& options, std::string_view name);
+// Nothing unless it is an option for memory.
+std::optional<MemoryRequest> memory_request_of(const SbatchOption& option);
+// The last of them.
+std::optional<MemoryRequest> memory_request_in(const SbatchOptions& options);
 
 // What can still be learnt of a job's options, from Slurm and from its script as that is now.
 struct SubmittedCommand {
     SubmitLine line;
-    SbatchOptions all_options; // The script's, then the command's.
+    Reading<SbatchOptions> script_options = SbatchOptions();
+
+    // The command's value, or else the script's. Null if there is none.
+    const std::string* value(std::string_view name) const;
 };
-SubmittedCommand read_submitted_command(const Submission& submission);
+
+// Reads each script only once.
+class CommandReader {
+public:
+    // `name` is the job's, and so by default its script's.
+    SubmittedCommand read(const Submission& submission, std::string_view name);
+
+private:
+    const Reading<SbatchOptions>& options_of_script(const std::string& path);
+
+    std::map<std::string, Reading<SbatchOptions>> scripts_;
+};
 
 } // namespace oomwhy

@@ -1,6 +1,7 @@
 #include "base/escape.h"
 
 #include "base/format.h"
+#include "base/text.h"
 
 #include <algorithm>
 #include <array>
@@ -73,6 +74,25 @@ std::string comment_word(std::string_view text) {
     std::string word(text.empty() ? "_" : text.substr(0, most));
     std::replace_if(word.begin(), word.end(), std::not_fn(is_word_character), '_');
     return word;
+}
+
+std::string shell_word(std::string_view text) {
+    const auto is_plain = [](char c) { return is_word_character(c) || contains("/,:%@=", {&c, 1}); };
+    if (!text.empty() && std::all_of(text.begin(), text.end(), is_plain)) return std::string(text);
+    std::string unquoted(text);
+    std::replace_if(
+        unquoted.begin(), unquoted.end(), [](char c) { return c == '"' || c == '\\'; }, ' ');
+    const bool is_visible = printable(unquoted, std::string::npos) == unquoted;
+    std::string word = is_visible ? "'" : "$'";
+    for (const char c : text) {
+        if (is_visible) {
+            word += c == '\'' ? std::string("'\\''") : std::string(1, c);
+        } else {
+            word +=
+                is_plain(c) || c == ' ' ? std::string(1, c) : format("\\x{:02x}", static_cast<unsigned char>(c) + 0U);
+        }
+    }
+    return word + "'";
 }
 
 std::string json_string(std::string_view text) {

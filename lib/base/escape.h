@@ -22,6 +22,8 @@ inline bool is_word_character(char c) {
 }
 // For a value in the comment: any other character becomes "_".
 std::string comment_word(std::string_view text);
+// One word for a POSIX shell, or for bash if it holds a control character. It never runs anything.
+std::string shell_word(std::string_view text);
 // With its quotes. Invalid UTF-8 becomes U+FFFD.
 std::string json_string(std::string_view text);
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <dirent.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -38,6 +39,19 @@ Reading<std::string> read_rest(const Descriptor& file, const std::string& name) 
         if (size < 0 && error != EINTR) return Failure::of_errno(name, error);
     }
     return Failure::of_errno(name, EFBIG);
+}
+
+Reading<std::string> read_part_of_file(const std::string& path, FilePart part, std::size_t most) {
+    struct stat status {};
+    if (::stat(path.c_str(), &status) != 0) return Failure::of_errno(path, errno);
+    if (!S_ISREG(status.st_mode)) return Failure{path, "it is not a regular file"};
+    const auto file = Descriptor::open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    if (!file) return file.failure();
+    std::string text(std::min(most, static_cast<std::size_t>(status.st_size)), '\0');
+    const off_t start = part == FilePart::start ? 0 : status.st_size - static_cast<off_t>(text.size());
+    const ssize_t size = ::pread(file->number(), text.data(), text.size(), start);
+    if (size < 0) return Failure::of_errno(path, errno);
+    return text.substr(0, static_cast<std::size_t>(size));
 }
 
 std::optional<Failure> write_to_file(const std::string& path, std::string_view text) {

@@ -34,6 +34,9 @@ private:
 Reading<std::string> read_file(const std::string& path);
 // From where the descriptor stands. `name` is for a failure.
 Reading<std::string> read_rest(const Descriptor& file, const std::string& name);
+// Up to `most` bytes of a regular file. Anything else is refused unopened, so that a FIFO or a device cannot hang it.
+enum class FilePart { start, end };
+Reading<std::string> read_part_of_file(const std::string& path, FilePart part, std::size_t most);
 // In one write, to a file that exists, as a cgroup's parameter is set.
 std::optional<Failure> write_to_file(const std::string& path, std::string_view text);
 // Empty if it cannot be read. It has "." and ".." too.

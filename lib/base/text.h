@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cstdint>
+#include <cstdlib>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -40,6 +41,12 @@ std::size_t character_count(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 // Whether `item` is one of the items of `list`.
 bool has_item(std::string_view list, std::string_view item, char separator = ',');
+
+// Of the environment. Empty if it is not set.
+inline std::string_view variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
 
 // All of `text` must be the number.
 template <typename Integer = std::uint64_t> std::optional<Integer> parse_integer(std::string_view text) {

@@ -31,7 +31,7 @@ template <typename Number> Value number_value(std::optional<Number> number) {
     return number ? std::to_string(*number) : "";
 }
 template <typename Enum, std::size_t Size> Value name_value(const Names<Enum, Size>& names, std::optional<Enum> value) {
-    return Value(value ? names.of(*value) : "");
+    return Value(names.of(value).value_or(""));
 }
 Value only_if(bool holds, const Value& value) {
     return holds ? value : "";

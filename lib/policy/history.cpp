@@ -23,17 +23,17 @@ template <typename Samples> Bytes size_at(const Samples& samples, Time time) {
     return before.size.percent(100 - share) + after->size.percent(share);
 }
 
-// The first quarter is left out: a program's start is like nothing that follows.
-template <typename Samples> void find_steady_growth(const Samples& samples, Bytes limit, Trend& trend) {
-    const Time quarter = samples.back().time / 4;
-    const Bytes growth = samples.back().size - size_at(samples, quarter);
-    if (growth < limit.percent(15)) return;
-    for (int part = 1; part < 4; ++part) {
-        const Bytes in_part = size_at(samples, quarter * (part + 1)) - size_at(samples, quarter * part);
-        if (in_part < growth / 6 || in_part > growth.percent(55)) return;
+// For each minute since `start`, if it rose by `least` or more, and by a fair part of that in each third of the time.
+template <typename Samples> std::optional<Bytes> steady_rise(const Samples& samples, Time start, Bytes least) {
+    const Time span = samples.back().time - start;
+    const Bytes rise = samples.back().size - size_at(samples, start);
+    if (rise < least || span <= Time()) return std::nullopt;
+    for (int third = 0; third < 3; ++third) {
+        const Bytes part =
+            size_at(samples, start + span * (third + 1) / 3) - size_at(samples, start + span * third / 3);
+        if (part < rise / 6 || part > rise.percent(55)) return std::nullopt;
     }
-    trend.shape = Trend::Shape::steady;
-    trend.growth_per_minute = growth.percent(100.0 * 60'000 / static_cast<double>(3 * quarter.count()));
+    return rise.scaled(Bytes(60'000), Bytes(static_cast<std::uint64_t>(span.count())));
 }
 
 template <typename Samples> void find_jump(const Samples& samples, Bytes limit, Trend& trend) {
@@ -64,16 +64,17 @@ void History::add(Time time, Bytes size) {
         }
         span_length_ *= 2;
     }
-    newest_ = Sample{time, size};
-    keep_larger(spans_[static_cast<std::size_t>(time / span_length_)], newest_);
+    recent_[count_++ % recent_count] = {time, size};
+    keep_larger(spans_[static_cast<std::size_t>(time / span_length_)], Sample{time, size});
 }
 
-std::vector<History::Sample> History::samples() const {
+std::vector<History::Sample> History::samples(std::size_t recent) const {
+    const std::size_t first = count_ - std::min(count_, recent);
     std::vector<Sample> found;
     for (const auto& span : spans_) {
-        if (span) found.push_back(*span);
+        if (span && span->time < recent_[first % recent_count].time) found.push_back(*span);
     }
-    if (newest_ && newest_->time > found.back().time) found.push_back(*newest_);
+    for (std::size_t index = first; index < count_; ++index) found.push_back(recent_[index % recent_count]);
     return found;
 }
 
@@ -103,8 +104,33 @@ std::optional<Trend> History::trend(Time end, Bytes size_at_end, Bytes limit) co
     if (all.size() < least_samples_for_shape) return trend;
     all.push_back({end, size_at_end});
     find_jump(all, limit, trend);
-    if (!trend.shape) find_steady_growth(all, limit, trend);
+    // The first quarter is left out: a program's start is like nothing that follows.
+    if (const auto rise = trend.shape ? std::nullopt : steady_rise(all, end / 4, limit.percent(15))) {
+        trend.shape = Trend::Shape::steady;
+        trend.growth_per_minute = *rise;
+    }
     return trend;
+}
+
+Growth History::growth() const {
+    const std::vector<Sample> all = samples(recent_count);
+    if (all.size() < least_samples_to_draw) return {};
+    // The kernel charges in batches, and a runtime's own use wobbles.
+    const Bytes noise = std::max(Bytes::mib(1), all.back().size.percent(0.1));
+    for (std::size_t count = all.size();; count = std::max(least_samples_to_draw, count * 2 / 3)) {
+        const auto first = all.end() - static_cast<std::ptrdiff_t>(count);
+        const auto span = std::chrono::round<std::chrono::seconds>(all.back().time - first->time);
+        const auto [least, most] =
+            std::minmax_element(first, all.end(), [](const Sample& a, const Sample& b) { return a.size < b.size; });
+        if (most->size - least->size < noise) return {Growth::Shape::level, span, {}};
+        if (const auto rise = steady_rise(all, first->time, noise)) return {Growth::Shape::rising, span, *rise};
+        if (count == least_samples_to_draw) return {Growth::Shape::uneven, span, {}};
+    }
+}
+
+std::optional<std::chrono::seconds> Growth::time_to_fill(Bytes room) const {
+    if (shape != Shape::rising || per_minute == Bytes()) return std::nullopt;
+    return std::chrono::seconds(Bytes(60).scaled(room, per_minute).count());
 }
 
 } // namespace oomwhy

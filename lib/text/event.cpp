@@ -57,11 +57,6 @@ std::optional<JsonObject> to_json(const std::optional<MemoryRequest>& request) {
     return JsonObject().add("option", request_options.of(request->per)).add("bytes", request->size);
 }
 
-template <typename Enum, std::size_t Size>
-std::optional<std::string_view> name_of(const Names<Enum, Size>& names, std::optional<Enum> value) {
-    return value ? std::optional(names.of(*value)) : std::nullopt;
-}
-
 } // namespace
 
 Event to_event(const Incident& incident, std::string text) {
@@ -91,9 +86,9 @@ std::string to_json_line(const Event& event, const StepIdentity& where, std::tim
     json.add("limit_bytes", limit.size).add("peak_bytes", kill.peak);
     json.add("within_allocation", kill.within_allocation).add("in_use", to_json(limit.in_use));
     json.add("largest", to_json(limit.largest)).add("audit", to_json(event.audit)).add("text", event.text);
-    json.add("next_request", to_json(event.next_request)).add("basis", name_of(basis_names, advice.basis));
+    json.add("next_request", to_json(event.next_request)).add("basis", basis_names.of(advice.basis));
     json.add("ceiling_bytes", advice.ceiling ? std::optional(advice.ceiling->size) : std::nullopt);
-    json.add("shape", name_of(shape_names, limit.trend ? limit.trend->shape : std::nullopt));
+    json.add("shape", shape_names.of(limit.trend ? limit.trend->shape : std::nullopt));
     json.add("kernel_bytes", limit.in_use ? limit.in_use->stat.kernel : std::nullopt);
     return json.text() + '\n';
 }

@@ -6,12 +6,6 @@
 namespace oomwhy {
 namespace {
 
-std::string clock_time(std::time_t time) {
-    std::tm local{};
-    ::localtime_r(&time, &local);
-    return format("{:02}:{:02}:{:02}", local.tm_hour, local.tm_min, local.tm_sec);
-}
-
 std::string allocated_size(const Audit& audit) {
     return audit.allocated == Bytes() ? "all of the node" : exact_size(audit.allocated.value_or(Bytes()));
 }
@@ -41,7 +35,7 @@ std::string victim_phrase(const Kill& kill, const StepIdentity& where) {
     } else {
         phrase = (kill.processes ? "a process of " : "the processes of ") + place;
     }
-    if (kill.time) phrase += (kill.victim ? " at " : ", by ") + clock_time(*kill.time);
+    if (kill.time) phrase += (kill.victim ? " at " : ", by ") + clock_text(*kill.time);
     if (kill.victim && kill.victim->held) phrase += ", holding " + rounded_size(*kill.victim->held);
     return phrase;
 }
@@ -93,6 +87,19 @@ std::string duration_text(std::chrono::seconds time) {
     if (seconds < 7200) return format("{} min", (seconds + 30) / 60);
     const auto hours = (seconds + 1800) / 3600;
     return hours < 72 ? format("{} h", hours) : format("{} days", (hours + 12) / 24);
+}
+
+std::string date_text(std::time_t time) {
+    std::tm local{};
+    ::localtime_r(&time, &local);
+    std::array<char, 32> text{};
+    return {text.data(), std::strftime(text.data(), text.size(), "%F", &local)};
+}
+
+std::string clock_text(std::time_t time) {
+    std::tm local{};
+    ::localtime_r(&time, &local);
+    return format("{:02}:{:02}:{:02}", local.tm_hour, local.tm_min, local.tm_sec);
 }
 
 std::string count_phrase(std::uint64_t count, std::string_view thing) {

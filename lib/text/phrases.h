@@ -17,6 +17,10 @@ std::string throttle_phrase(Bytes throttle, const Audit& audit);
 std::string swap_phrase(const SwapAudit& swap);
 // "90 s", "41 min", "3 h" or "4 days"
 std::string duration_text(std::chrono::seconds time);
+// "2026-03-02", in local time.
+std::string date_text(std::time_t time);
+// "14:02:11", likewise.
+std::string clock_text(std::time_t time);
 // "1 task", "4 tasks"
 std::string count_phrase(std::uint64_t count, std::string_view thing);
 

@@ -45,7 +45,7 @@ def explain_large_array(prefix: str) -> None:
         run = subprocess.run([f"{prefix}/bin/oomwhy", "1"], capture_output=True, text=True, cwd=tools,
                              env={"PATH": ".:/usr/bin"})
         seconds = time.monotonic() - started
-    assert "9000 of its 10000 tasks" in run.stdout, run
+    assert "9000 of its 10000 tasks had" in run.stdout, run
     print(f"| `oomwhy JOBID`, an array of 10,000 with 9,000 logs of 10 kB | | | {seconds:.2f} s | 5 s "
           f"| {'met' if seconds < 5 else 'MISSED'} |")
 

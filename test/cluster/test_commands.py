@@ -21,11 +21,11 @@ def test_explains_a_job_while_it_runs_and_afterwards(site):
     def without_use(text):
         """A running job's present use comes first."""
         lines = text.splitlines()
-        assert lines[0].startswith(f"oomwhy: job {job.id} is running, and ")
-        return lines[lines.index(job.lines[0]):]
+        assert re.fullmatch(rf'job {job.id} "{job.name}" of demo is running.*lost a process .*\[job-limit]', lines[0])
+        return lines[lines.index(job.lines[0]) - 1:]
     running = without_use(oomwhy(site, job.id))
-    assert running[:len(job.lines)] == job.lines and running[-1].endswith("RUNNING")
-    assert 'during:  "sorting"' in job.report and f"from:    /home/demo/{job.name}.out:" in running[-2]
+    assert running[1:] == job.lines and running[0].startswith(f"From /home/demo/{job.name}.out:")
+    assert 'during:  "sorting"' in job.report
     assert f"\n{job.id} " in oomwhy(site, "list")
     site.root("install -D /dev/stdin /tmp/lagging/sacct",
               stdin=b'#!/bin/sh\n/usr/bin/sacct "$@" | sed s/RUNNING/PENDING/')
@@ -33,7 +33,7 @@ def test_explains_a_job_while_it_runs_and_afterwards(site):
     assert job.cancel().state.startswith("CANCELLED")
     [explained] = oomwhy(site, f"--json {job.id}.batch")["jobs"]
     assert (explained["cause"], explained["fault"], explained["state"]) == ("job-limit", "request", "CANCELLED")
-    assert explained["text"].splitlines()[:len(running) - 1] == running[:-1]
+    assert " was cancelled on " in explained["text"] and "\n".join(running) in explained["text"]
 
 
 def test_job_that_accounting_has_only_just_heard_of(site):
@@ -55,11 +55,11 @@ def test_job_that_ends_before_accounting_has_heard_of_it(site):
 def test_jobs_with_no_record(site):
     healthy, quiet = site.srun("true"), site.sbatch("--oomwhy-comment=off --mem=40M", "srun hog 80 2>/dev/null")
     assert healthy.comment == quiet.comment == ""
-    assert "cannot tell whether" in oomwhy(site, healthy.id)
-    assert "its output was not checked" in oomwhy(site, healthy.id)
-    explained = oomwhy(site, quiet.id)
+    assert " completed on " in oomwhy(site, healthy.id) and "no sign" not in oomwhy(site, healthy.id)
+    assert "output:  not checked" in oomwhy(site, f"{healthy.id} --verbose")
+    explained = oomwhy(site, f"{quiet.id} --verbose")
     assert re.search(r"OUT_OF_MEMORY in step (batch, )?0\n", explained)  # Some releases blame the batch step too.
-    assert "comment was off" in explained
+    assert "that was off" in explained
 
 
 def test_errors(site):
@@ -79,7 +79,7 @@ def test_array(site):
     assert len(job.rows) == 4
     assert oomwhy(site, f"list {job.id} --indices") == "3,11,17\n"
     assert oomwhy(site, f"list {job.id} --indices --json") == {"indices": [3, 11, 17]}
-    assert "3 tasks (3,11,17) [job-limit]" in oomwhy(site, job.id)
+    assert "3 tasks (3,11,17) ran out of memory [job-limit]" in oomwhy(site, job.id)
     assert f"job {job.id}_11 (id " in oomwhy(site, f"{job.id}_11")
 
 
@@ -97,7 +97,8 @@ def test_list(site):
     assert [(job["id"], job["cause"], job["fault"]) for job in listed["jobs"]] == [
         (theirs.id, "job-limit", "request"), (unlucky.id, "node-memory", "site"), (unrecorded.id, None, "unknown")]
     assert listed["totals"] == {"jobs": 3, "request": 1, "site": 1, "unknown": 1}
-    assert oomwhy(site, f"list --since {since}").endswith("2 jobs: 0 the request's fault, 1 the site's, 1 unknown\n")
+    assert oomwhy(site, f"list --since {since}").endswith(
+        "2 jobs were short of memory: 1 through the site's fault, 1 for another or an unknown reason\n")
     assert [line.split() for line in oomwhy(site, f"list --since {since} --all-users --by node").splitlines()[1:3]] == [
         ["n1", "2", "0", "1", "1", "#" * 30], ["n2", "1", "1", "0", "0", "#" * 15]]
     by_user = oomwhy(site, f"list --since {since} --all-users --by user --json")["groups"]
@@ -130,7 +131,7 @@ def test_part_of_a_heterogeneous_job(site):
     for part, cause in (0, None), (1, "job-limit"):
         [job] = oomwhy(site, f"--json {first}+{part}")["jobs"]
         assert (job["id"], job["cause"], job["code"]) == (f"{first}+{part}", cause, cause)
-    assert f"from:    /home/demo/slurm-{first}.out:" in job["text"]
+    assert f"From /home/demo/slurm-{first}.out:" in job["text"]
     assert site.user(f"oomwhy {first}+2").status == 3
 
 

@@ -34,7 +34,8 @@ def test_live(site):
     assert list(problems(site, "--live")) == ["live-comment"]
     site.cluster.set_plugstack()
     report = site.user("oomwhy doctor --live")
-    assert report.status == 0 and report.stdout.count("ok       live-") == 2 and report.stdout.endswith("0 problems\n")
+    assert report.status == 0 and len(re.findall(r"(?m)^ok +live-", report.stdout)) == 2
+    assert report.stdout.endswith("0 problems\n")
     assert site.victims == ["dd", "dd"]
     site.root("dmesg -SC")
 
@@ -157,7 +158,6 @@ def test_private_nodes_and_no_requeue(site):
     assert outside["task-cgroup"]["status"] == "ok" and "does not show you" in outside["node"]["text"]
     assert inside["swap-limit"]["status"] == "ok" and "PrivateData" in inside["real-memory"]["text"]
     assert "only beside --requeue" in outside["retry"]["text"]
-    assert "keeps its earlier output" in outside["retry-output"]["text"]
     assert problems(site, user="root") == {}
     site.cluster.set_plugstack("retry=2")
     assert "JobRequeue=1" in problems(site)["retry"]

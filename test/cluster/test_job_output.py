@@ -89,11 +89,11 @@ def test_a_kill_outranks_text_and_success_outranks_it_too(site):
     reprinted = site.sbatch("", f"cat {killed.name}.out | grep -v Error; exit 3")
     assert reprinted.state == "FAILED"
     first, second, third, fourth = (explain(site, job.id)["jobs"][0] for job in (killed, went_on, mentions, reprinted))
-    assert first["code"] == "job-limit" and "also in the log" in first["text"]
-    assert second["code"] is None and "the job succeeded" in second["text"] and "hint:" not in second["text"]
+    assert first["code"] == "job-limit" and re.search(r"also: .*\[alloc-failed]", first["text"])
+    assert second["code"] is None and re.search(r" completed on .*(\n.*)*also: ", second["text"]) and "hint:" not in second["text"]
     for silent in third, fourth:
-        assert silent["code"] is None and "its output has no message about memory" in silent["text"]
-    assert "FAILED, exit code 3" in fourth["text"]
+        assert silent["code"] is None and silent["outputs"][0]["findings"] == [] and "also:" not in silent["text"]
+    assert "no sign of memory trouble" in fourth["text"] and "exit code 3" in fourth["text"]
 
 
 def test_finds_the_output(site):
@@ -116,8 +116,8 @@ def test_finds_the_output(site):
         for job_id in job_ids:
             [job] = explain(site, job_id)["jobs"]
             if job_id in unread:
-                assert job["code"] is None and "its output was not checked" in job["text"]
-                assert re.search(f"output: .* was not read: .*{unread[job_id]}", job["text"])
+                assert job["code"] is None and "no sign" not in job["text"]
+                assert re.search(f"output: .* was not read .*{unread[job_id]}", job["text"])
             else:
                 assert job["code"] == "alloc-failed" and job["outputs"][0]["file"].endswith(files[job_id]), job["text"]
 

@@ -22,7 +22,7 @@ def test_peak_without_file_cache(site):
     assert site.rpc_counts()[1] == 1
     assert 100 <= peak_of(job.comment) <= 125 and job.comment.startswith("mine ") and job.lines == []
     assert 130 <= int(site.user(f"oomwhy size {job.id} --unit M").stdout) <= 260
-    assert "\n0 jobs" in site.user(f"oomwhy list {job.id}").stdout
+    assert site.user(f"oomwhy list {job.id}").stdout.startswith("0 jobs")
 
 
 def test_peak_over_steps_nodes_and_tasks(site):

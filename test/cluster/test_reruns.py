@@ -25,8 +25,8 @@ def test_the_line_runs_and_a_rerun_is_linked_to_its_array(site):
     assert site.user("oomwhy").stdout.count(f"job {plain}") > 0
     wait_for_accounting(site)
     text = site.user(f"oomwhy {array}").stdout
-    assert "Its environment will be your shell's" in text and "later:" not in text
-    assert re.search(rf"sbatch --array=2,3 --mem=\d+M --parsable -J {name} --no-requeue e.sh\)$", text)
+    assert "first export any variable" in text and "later:" not in text
+    assert re.search(rf"sbatch --array=2,3 --mem=\d+M --parsable --job-name={name} --no-requeue e.sh\)$", text)
     again = paste(site, text, "export MB=50; ")
     cured = paste(site, site.user(f"oomwhy {plain}").stdout)
     wait_for_accounting(site)
@@ -67,9 +67,9 @@ def test_retries_that_were_refused_or_wait_or_are_stuck(site):
 @KEEPS_COMMAND
 @pytest.mark.config(slurm={"SelectTypeParameters": "CR_Core_Memory"},
                     node="Sockets=1 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=8000")
-def test_twice_the_memory_counts_the_threads_that_have_any(site):
+def test_a_guess_counts_the_threads_that_have_any(site):
     site.guest.write("/home/demo/t.sh", "#!/bin/sh\nhog 110\n")
     silent = "--oomwhy=off --oomwhy-comment=off --mem-per-cpu=50M"
     jobs = [submit(site, f"{silent} {threads} t.sh") for threads in ("--threads-per-core=1", "")]
     wait_for_accounting(site)
-    assert [explain(site, job)["jobs"][0]["rerun"]["options"] for job in jobs] == ["--mem-per-cpu=100M"] * 2
+    assert [explain(site, job)["jobs"][0]["rerun"]["options"] for job in jobs] == ["--mem-per-cpu=110M"] * 2

@@ -49,8 +49,8 @@ def has_step_by_default(site):
 def test_a_leak_is_seen_before_the_kill(site):
     job = site.sbatch("--mem=300M -t 60", "hog 40 600 & grow 400 0 500")
     text = wait_for_use(site, job, 45)["text"]
-    assert re.match(rf"oomwhy: job {job.id} is running, and uses \d\d MiB of its 300 MiB on n\d\n", text)
-    assert ("includes file cache" in text) == (site.platform.slurm >= "23.11") and "no sign" not in text
+    assert re.match(rf"job {job.id} .* is running; .*\n +memory: +it uses \d\d MiB of its 300 MiB on n\d", text)
+    assert ("with file cache" in text) == (site.platform.slurm >= "23.11") and "no sign" not in text
     assert re.search(r"time: +(60|59) min left", text) and f"oomwhy watch {job.id}" in text
 
     last = looks(site, f"{job.id} --count 7")[-1]
@@ -68,7 +68,7 @@ def test_a_leak_is_seen_before_the_kill(site):
 
 def test_a_step_with_a_tighter_limit_than_the_job(site):
     job = site.sbatch("--mem=400M", "srun --mem=60M hog 46 600")  # The kernel counts in batches, and can be short.
-    wait_for("the step", lambda: re.match(r".* is running, and uses 4\d MiB in step 0, which has only 60 MiB on n",
+    wait_for("the step", lambda: re.match(r".*\n +memory: +it uses 4\d MiB in step 0, which has only 60 MiB on n",
                                           oomwhy(site, job.id)))
     [look] = looks(site, f"{job.id} --count 1")
     assert [(use["step"], use["limit_bytes"] // MIB) for use in look["uses"]] == [(None, 400), ("0", 60)]
@@ -102,7 +102,7 @@ def test_second_node_that_slurm_does_not_measure(site):
     assert job.state == "COMPLETED"
     assert int(site.root(f"sacct -nP --noconvert -j {job.id}.0 -o maxrss")) < 50 * MIB
     size = site.user(f"oomwhy size {job.id}")
-    assert size.stdout == "400M\n" and "did not measure" in size.stderr
+    assert size.stdout == "400M\n" and "that was enough" in size.stderr
 
 
 @pytest.mark.only(lambda platform: platform.slurm != "22.05", "its sstat gives no memory for the second node's task")
@@ -124,7 +124,7 @@ def test_two_nodes_from_pending_to_the_end(site):
     assert job.state == "COMPLETED" and job.lines == [] and "step creation" not in job.output
     wait_for("the end of the watching", lambda: "status 0" in site.root("cat ~demo/watch.log"))
     log = site.root("cat ~demo/watch.log")
-    assert log.count("is PENDING (JobHeldUser)") == 1 and f"job {job.id} completed, and shows no sign" in log
+    assert log.count("is PENDING (JobHeldUser)") == 1 and f'"{job.name}" of demo completed' in log
 
 
 @pytest.mark.only(lambda platform: platform.slurm >= "22.05", "before 22.05 a step cannot overlap without taking CPUs")

@@ -51,8 +51,8 @@ def test_true_peaks_and_filters(site):
         assert listed(filters) == []
     assert answer(site, f"list --all-users --until {since} --name {killed.name}", "root")["jobs"] == []
     assert listed("--read-output", "demo") == [refused.id]
-    assert "looked at root's own jobs" in site.root(f"oomwhy list --since {since}")
-    assert re.search(rf"(?m)^{killed.id} .* \d{{4}}-\d\d-\d\d 40M +--mem=\d+M +{killed.name}$",
+    assert "these are root's own jobs" in site.root(f"oomwhy list --since {since}")
+    assert re.search(rf"(?m)^{killed.id} .* \d{{4}}-\d\d-\d\d +40M +--mem=\d+M +{killed.name}$",
                      site.root(f"oomwhy list --since {since} --user other"))
 
 

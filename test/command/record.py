@@ -20,6 +20,7 @@ SCRIPTS = {
     "parts.sh": "#SBATCH -n1 --mem=50M\n#SBATCH hetjob\n#SBATCH -n1 --mem=40M\nsrun --het-group=1 hog 80",
     "again.sh": "hog 60 && exit; sleep 3; scontrol requeue $SLURM_JOB_ID; sleep 99",
     "shared.sh": f"[ $SLURM_ARRAY_TASK_ID = 1 ] && {NO_MEMORY}; exit 1",
+    "twice.sh": "hog 60",
     "each.sh": "#SBATCH -c2 --mem-per-cpu=500mb\nhog 100",
     "copy.sh": "hog 20 2; data=../$SLURM_JOB_ID.data; dd if=/dev/zero of=$data bs=1M count=200 oflag=dsync; rm $data",
 }
@@ -44,11 +45,16 @@ JOBS = {
     "copied": "-J copy --mem=150M copy.sh",
     "kept": "-J copy --mem=150M --wrap 'sh copy.sh; scontrol update job $SLURM_JOB_ID comment=\"[oomwhy ok] "
             "peaked at 22M; node=$SLURMD_NODENAME step=batch peak=22M peak_by=kernel alloc=150M job=$SLURM_JOB_ID\"'",
+    "first": "--mem=40M twice.sh",
+    "timed_out": "-t 1 --mem=500M -o /dev/null --wrap 'sleep 999'",
+    "turns": "-J turns -N1 -n2 --mem=600M --wrap 'srun --exact -n1 hog 60 4 & srun --exact -n1 hog 60 4; wait'",
     "odd": f"-J {shlex.quote(ODD_NAME)} -A lab --mem=2G --wrap 'hog 10 5'",
     **{f"stored{number}": f"--comment={shlex.quote(text)} -o /dev/null --wrap false"
        for number, text in enumerate(STORED)},
 }
-QUESTIONS = [*(f"{{{name}}}" for name in JOBS), "{array}_3", "{shared_array}_2", "{parts}+1", "{waiting}", "999999",
+QUESTIONS = [*(f"{{{name}}}" for name in JOBS), "{array}_3", "{shared_array}_2", "{parts}+1", "{waiting}", "{second}",
+             "999999", "size --name twice.sh", "size --name array.sh",
+            
              "list {array}", "list {quiet_array}", "list {killed}", "list {requeued}", "list", "list --all-users",
              "list --since garbage", "list --since now-1hours", "size --name roomy",
              "size {signalled}", "size {unrecorded}", "size {parts}", "size {rule}", "size --rule align", "metrics",
@@ -72,7 +78,7 @@ print(json.dumps([[open(call + part, newline="").read() for part in ("", ".stdou
 
 def run_jobs(cluster: Cluster) -> dict[str, str]:
     def user(command: str) -> str:
-        return cluster.guest.check(f"cd recorded; {command}", user="demo", timeout=300).strip()
+        return cluster.guest.check(f"cd recorded; {command}", user="demo", timeout=400).strip()
 
     cluster.guest.check("rm -rf recorded; mkdir recorded", user="demo")
     for name, script in SCRIPTS.items():
@@ -82,6 +88,7 @@ def run_jobs(cluster: Cluster) -> dict[str, str]:
     cluster.guest.check(f"""until [ "$(squeue -h -j {again} -O State:0,RestartCnt:0)" = PENDING1 ]; do sleep 1; done
         sleep 2; scontrol update job {again} MinMemoryNode=100 StartTime=now""")
     user('while [ -n "$(squeue -h)" ]; do sleep 1; done')
+    ids["second"] = user("sbatch --parsable --wait --mem=130M twice.sh")
     ids["waiting"] = user("sbatch --parsable --hold --array=1-9:2 --wrap true; sleep 10")
     return ids
 

@@ -16,7 +16,9 @@ DELIMITER = re.compile("\x1f[0-9a-f]{8}")
 
 def general_form(command: list[str]) -> str:
     """Without what differs between two runs of oomwhy."""
-    return re.sub(r"--user=\d+", "--user=UID", DELIMITER.sub("|", " ".join(command)))
+    form = re.sub(r"--user=\d+", "--user=UID", DELIMITER.sub("|", " ".join(command)))
+    # Once the recording is a week old, a job's other submissions are sought by date.
+    return re.sub(r"--starttime=[\d-]{10} --endtime=[\d-]{10}", "--starttime=now-7days --endtime=now", form)
 
 
 def split_columns(form: str) -> tuple[str, list[str]]:

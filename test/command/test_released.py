@@ -1,4 +1,4 @@
-"""What version 0.1.0 offered. Scripts and programs depend on it, so this file is only ever added to."""
+"""What the releases offered. Scripts and programs depend on it, so this file is only ever added to."""
 from __future__ import annotations
 
 import fcntl
@@ -85,6 +85,21 @@ def test_json_keys(slurm: Recorded) -> None:
     for key in "cause", "user", "node":
         totals = slurm.json(f"list --by {key}")
         assert totals["totals"] == listed["totals"] and set(totals["groups"][0]) >= TOTALS_KEYS | {key}
+
+
+def key_paths(value, path=""):
+    """Every key, as ".jobs.runs.state", with the type of its value unless that is null. A record's keys vary."""
+    if isinstance(value, list):
+        return {found for item in value for found in key_paths(item, path)}
+    if isinstance(value, dict) and not path.endswith(".record"):
+        return {path} | {found for key, item in value.items() for found in key_paths(item, f"{path}.{key}")}
+    return {path} | ({f"{path}:{type(value).__name__}"} if value is not None else set())
+
+
+@pytest.mark.parametrize("arguments, paths", json.loads((HERE / "released/json-0.3.0.json").read_text()).items())
+def test_json_of_0_3_0(slurm: Recorded, arguments: str, paths: str) -> None:
+    answers = slurm.text(f"{arguments} --json").replace("\n,", ",").replace("\n]", "]").splitlines()
+    assert set(paths.split()) <= key_paths([json.loads(answer) for answer in answers])
 
 
 def test_indices(slurm: Recorded) -> None:

@@ -1,8 +1,11 @@
-#include "commands/doctor/plugstack.h"
-#include "commands/explain/rerun.h"
+#include "base/escape.h"
+#include "doctor/plugstack.h"
+#include "jobs/gather.h"
 #include "slurm/config.h"
 #include "slurm/rows.h"
+#include "summaries/phrases.h"
 #include "support.h"
+#include "text/message.h"
 
 using namespace oomwhy;
 using namespace oomwhy::test;
@@ -10,7 +13,7 @@ using namespace oomwhy::test;
 TEST_CASE("rows are split the same wherever the pipe cuts them, whatever a comment holds") {
     const std::size_t piece = GENERATE(1U, 7U, 1000U);
     std::vector<std::string> fields;
-    RowSplitter rows(2, [&](const RowSplitter::Row& row) { fields.insert(fields.end(), row.begin(), row.end()); });
+    RowSplitter rows(2, [&](const Row& row) { fields.insert(fields.end(), row.begin(), row.end()); });
     const std::string output = join({"1", "\na|b\n2|\x1f", "\n3", "", "\n"}, rows.delimiter());
     for (std::size_t at = 0; at < output.size(); at += piece) rows.add(output.substr(at, piece));
     CHECK(fields == std::vector<std::string>{"1", "\na|b\n2|\x1f", "3", ""});
@@ -51,9 +54,9 @@ TEST_CASE("scontrol's listing") {
 
 namespace {
 
-Job array_task() {
-    Job job;
-    job.id = "5_13";
+JobIdentity array_task() {
+    JobIdentity job;
+    job.id = {5, 13};
     job.raw_id = 21;
     job.user = "demo";
     job.name = "a*b";
@@ -77,23 +80,25 @@ std::string words_of(std::string_view line) {
 } // namespace
 
 TEST_CASE("an output's name is expanded as slurmstepd does") {
-    const Job job = array_task();
-    CHECK(expand_output_pattern("%x/%u-%A_%4a-%b-%J.%s.%t%%%q%", job).path == "/work/a*b/demo-5_0013-3-21.batch.0%%q%");
-    CHECK(expand_output_pattern("/%99j", job).path == "/0000000021");
-    CHECK(expand_output_pattern("/a\\%j\\\\", job).path == "/a%j\\");
-    CHECK(expand_output_pattern("/%x-%N-%j", job).glob == "/a\\*b-*-21");
-    CHECK(expand_output_pattern("/%N", job).glob.empty());
-    CHECK(expand_output_pattern("%A.log", job).is_shared_by_array);
-    CHECK(!expand_output_pattern("%a.log", job).names_job);
-    CHECK(output_paths(job, {}).at(0).path == "/work/slurm-5_13.out");
-    CHECK(output_paths(job, parse_script_options("#!/bin/sh\n#SBATCH -e 'a b' #c\ntrue\n#SBATCH -e late")).at(0).path ==
-          "/work/a b");
+    const JobIdentity job = array_task();
+    CHECK(expand_output_pattern("%x/%u-%A_%4a-%b-%J.%s.%t%%%q%", job, 0).path ==
+          "/work/a*b/demo-5_0013-3-21.batch.0%%q%");
+    CHECK(expand_output_pattern("/%99j", job, 0).path == "/0000000021");
+    CHECK(expand_output_pattern("/a\\%j\\\\", job, 0).path == "/a%j\\");
+    CHECK(expand_output_pattern("/%x-%N-%j", job, 0).glob == "/a\\*b-*-21");
+    CHECK(expand_output_pattern("/%N", job, 0).glob.empty());
+    CHECK(expand_output_pattern("%A.log", job, 0).is_shared_by_array);
+    CHECK(!expand_output_pattern("%a.log", job, 0).names_job);
+    CHECK(output_paths(job, 0, {}).at(0).path == "/work/slurm-5_13.out");
+    CHECK(output_paths(job, 0, {{}, parse_script_options("#!/bin/sh\n#SBATCH -e 'a b' #c\ntrue\n#SBATCH -e late")})
+              .at(0)
+              .path == "/work/a b");
 }
 
 TEST_CASE("a submission's words are found again, or said to be lost") {
     CHECK(words_of("sbatch -J two words -Wa1-3 --mem 1G my job.sh -x") ==
-          "[-J|two words][-W|][--array|1-3][--mem|1G][my job.sh][-x]");
-    CHECK(words_of("/usr/bin/sbatch -J job.sh --requeue job.sh") == "[-J|job.sh][--requeue|][job.sh]");
+          "[--job-name|two words][--wait|][--array|1-3][--mem|1G][my job.sh][-x]");
+    CHECK(words_of("/usr/bin/sbatch -J job.sh --requeue job.sh") == "[--job-name|job.sh][--requeue|][job.sh]");
     CHECK(words_of("sbatch --wrap=hog  9; true") == "[--wrap|hog  9; true]");
     CHECK(words_of("sbatch --wrap hog 9 --mem=1G") == "incomplete");
     CHECK(words_of("sbatch --mem=1G gone.sh job.sh") == "incomplete");
@@ -107,13 +112,26 @@ TEST_CASE("words for a shell, and ranges for --array") {
     CHECK(shell_word("it's \"$(x)\" ö") == "'it'\\''s \"$(x)\" ö'");
     CHECK(shell_word("a\n'\x1b") == "$'a\\x0a\\x27\\x1b'");
     CHECK(index_ranges({0, 1, 3, 4, 5, 9}) == "0,1,3-5,9");
-    Job waiting;
-    waiting.id = "5_[1,4-20:2%3]";
-    CHECK(waiting.task_count() == 10);
+}
+
+TEST_CASE("a job's id reads back, and its tasks are known") {
+    for (const char* text : {"5", "5_0", "7+1", "5_[1,4-10:3%2]"}) CHECK(JobId::parse(text).value().text() == text);
+    for (const char* text : {"", "0", "x", "5_", "5_x", "5_[]", "5+", "5x", "-5", "5_[\x1b]", "99999999999"})
+        CHECK(!JobId::parse(text));
+    CHECK(JobId::parse("5_3.batch") == JobId{5, 3});
+    CHECK(index_ranges(JobId::parse("5_[1,4-10:3%2]").value().indices()) == "1,4,7,10");
+    CHECK(JobId{5}.indices().empty());
+}
+
+TEST_CASE("a message wraps between words, under its label") {
+    const Message message = {
+        "job 7 ran out of memory today", Code::job_limit, {{"next", "one two three four"}, {"empty", ""}}};
+    CHECK(message_text(message, {"", 24}) ==
+          "job 7 ran out of memory\n    today [job-limit]\n  next:    one two three\n           four");
 }
 
 TEST_CASE("an exit code that sacct may have cut is given both meanings") {
-    Run run;
+    oomwhy::Run run;
     run.exit_code = "9:0";
     CHECK(starts_with(exit_phrase(run), "exit code 9 or 137 (a shell's code for SIGKILL"));
     run.has_exact_exit_code = true;
@@ -124,11 +142,14 @@ TEST_CASE("an exit code that sacct may have cut is given both meanings") {
 
 TEST_CASE("a record that outlived a requeue goes back to its run") {
     Job job;
-    job.earlier.resize(2);
-    job.last.record = decode_record({Cause::job_limit, {{"run", "1"}}});
-    return_record_to_its_run(job);
-    CHECK(job.hit_run() == &job.earlier[1]);
-    job.last.record = decode_record({Cause::job_limit, {{"run", "2"}}});
-    return_record_to_its_run(job);
-    CHECK(job.hit_run() == &job.last);
+    job.raw_id = 7;
+    job.runs.resize(3);
+    const auto run_with = [&job](const char* keys) {
+        job.runs.back().comment = std::string("[oomwhy job-limit] x; node=n1 step=0 job=7 ") + keys;
+        read_last_record(job);
+        return job.hit_run() - job.runs.data();
+    };
+    CHECK(run_with("run=1") == 1);
+    CHECK((run_with("run=1 stuck=QOSMaxMemoryPerJob") == 1 && job.stuck_reason() == "QOSMaxMemoryPerJob"));
+    CHECK(run_with("run=2") == 2);
 }

@@ -81,6 +81,11 @@ TEST_CASE("records of format 1 still read") {
     check_snapshot("comments-1.snapshot", explained);
 }
 
+TEST_CASE("records of 0.3.0 read whole, with each of its keys") {
+    for (const std::string& comment : lines_of(*read_file(FIXTURES "/comments-0.3.0.txt")))
+        CHECK(encode_record(read_record(comment, 7, false).value()) == comment);
+}
+
 TEST_CASE("the first kill's record stands, and advises the most that any kill calls for") {
     const auto advising = [](const char* process, const char* size) {
         return read_record(format("[oomwhy job-limit] x; node=n1 step=0 proc={} limit=90M alloc=90M option=mem try={} "

@@ -1,10 +1,12 @@
 // The decisions behind `oomwhy JOBID` and `oomwhy watch`.
-#include "commands/explain/array_summary.h"
-#include "commands/explain/explanation.h"
-#include "commands/watch/probe.h"
-#include "commands/watch/room.h"
-#include "commands/watch/view.h"
+#include "following/probe.h"
+#include "following/room.h"
+#include "following/view.h"
+#include "jobs/job_output.h"
+#include "jobs/unused.h"
+#include "jobs/verdict.h"
 #include "model/tags.h"
+#include "summaries/job_summary.h"
 #include "support.h"
 
 using namespace oomwhy;
@@ -22,25 +24,28 @@ std::string parts_of_command(std::string_view line) {
     return parsed.is_complete ? parts + "| " + join(parsed.script, " ") : "incomplete";
 }
 
-ExplainedJob job_that_printed(const char* state, std::vector<LoggedReport> reports) {
-    ExplainedJob explained;
-    explained.job.id = "9";
-    explained.job.raw_id = 9;
-    explained.job.last.state = state;
-    explained.job.last.alloc_tres = "cpu=1,mem=100M,node=1";
+JobHistory history_that_printed(std::vector<LoggedReport> reports) {
+    Job job;
+    job.id = {9};
+    job.submission.is_batch = true;
+    job.command = std::make_shared<SubmittedCommand>();
+    job.runs.resize(1);
+    job.runs[0].state = RunState::failed;
+    job.runs[0].alloc_tres = "cpu=1,mem=100M,node=1";
     LogFindings log;
     log.reports = std::move(reports);
-    explained.outputs.push_back({{}, log});
-    return explained;
+    job.outputs.push_back(own_output({}, log, job, false));
+    conclude(job);
+    return {{job}, {}, true};
 }
 
-LoggedReport report_with_hint(const std::string& hint) {
-    return {Code::job_limit, 1, {"oomwhy: out of memory [job-limit]", "oomwhy:   hint:    " + hint}};
+LoggedReport report_with_hint(const std::string& hint, Code code = Code::job_limit) {
+    return {code, 1, {"oomwhy: out of memory", "oomwhy:   hint:    " + hint}, JobId{9}, read_request_tag(hint)};
 }
 
 // A sample every two seconds.
-template <typename MibAt> SampleSeries sampled_for(int seconds, MibAt mib_at) {
-    SampleSeries series;
+template <typename MibAt> History sampled_for(int seconds, MibAt mib_at) {
+    History series;
     for (int second = 0; second <= seconds; second += 2) {
         series.add(std::chrono::seconds(second), Bytes::mib(static_cast<std::uint64_t>(mib_at(second))));
     }
@@ -77,36 +82,29 @@ TEST_CASE("sbatch's options are read as getopt reads them") {
           "--no-requeue --x11 --time=5 -k=off | job.sh");
     CHECK(parts_of_command("sbatch --job other.sh job.sh") == "--job-name=other.sh | job.sh");
     CHECK(parts_of_command("sbatch --plugin-option other.sh job.sh") == "incomplete");
-    CHECK(*option_value(parse_script_options("#!/bin/sh\n#SBATCH --x11 --out a.log\n"), "--output") == "a.log");
+    CHECK(*SubmittedCommand{{}, parse_script_options("#!/bin/sh\n#SBATCH --x11 --out a.log\n")}.value("--output") ==
+          "a.log");
 }
 
 TEST_CASE("a rerun takes the largest tag, and never a hint's words or a size that has failed") {
     const auto options_after = [](std::vector<LoggedReport> reports) {
-        const ExplainedJob job = job_that_printed("FAILED", std::move(reports));
-        return plan_rerun({&job}, {}).value_or(Rerun()).options;
+        return plan_rerun(history_that_printed(std::move(reports))).value_or(Rerun()).options;
     };
     CHECK(options_after({report_with_hint("a [try=mem:500M]"), report_with_hint("b [try=mem:220M]")}) == "--mem=500M");
-    CHECK(options_after({report_with_hint("try srun --mem=500M")}).empty());
-    CHECK(options_after({report_with_hint("of an earlier run [try=mem:100M]")}).empty());
+    CHECK(options_after({report_with_hint("try srun --mem=500M", Code::step_limit)}).empty());
+    CHECK(options_after({report_with_hint("try --mem=500M")}) == "--mem=220M");
+    CHECK(options_after({report_with_hint("of an earlier run [try=mem:100M]")}) == "--mem=220M");
 }
 
 TEST_CASE("every report in a job's output is shown") {
-    const ExplainedJob job = job_that_printed("FAILED", {report_with_hint("first"), report_with_hint("second")});
-    const std::string text = explanation_text(job, {});
+    const JobHistory history = history_that_printed({report_with_hint("first"), report_with_hint("second")});
+    const std::string text = summary_text(summarise_job(history), false, {});
     CHECK((contains(text, "first") && contains(text, "second")));
 }
 
 TEST_CASE("the median of an even count lies between the middle two") {
-    CHECK(median_size({Bytes::mib(219), Bytes::mib(379)}) == Bytes::mib(299));
-    CHECK(median_size({Bytes::mib(1), Bytes::mib(2), Bytes::mib(90)}) == Bytes::mib(2));
-}
-
-TEST_CASE("the indices of tasks that wait together") {
-    Job waiting;
-    waiting.id = "5_[1,4-10:3%2]";
-    CHECK(index_ranges(indices_of(waiting)) == "1,4,7,10");
-    waiting.id = "5";
-    CHECK(indices_of(waiting).empty());
+    CHECK(spread_of({Bytes::mib(219), Bytes::mib(379)}).median == Bytes::mib(299));
+    CHECK(spread_of({Bytes::mib(1), Bytes::mib(90), Bytes::mib(2)}).median == Bytes::mib(2));
 }
 
 TEST_CASE("only a rise that still goes on is extended to the limit") {
@@ -128,13 +126,14 @@ TEST_CASE("only a rise that still goes on is extended to the limit") {
 TEST_CASE("the time to the limit says what it rests on") {
     View view;
     view.job = "7";
-    view.status = {"RUNNING", "", 0, std::chrono::hours(3)};
+    view.state = RunState::running;
+    view.time_left = std::chrono::hours(3);
     const Growth growth = {Growth::Shape::rising, std::chrono::seconds(60), Bytes::mib(96)};
-    view.uses = {{{MemoryUse::Of::node, "n1", Bytes::gib(6), Bytes::gib(8)}, growth, {}, {}}};
+    view.uses = {{{MemoryUse::Of::node, "n1", Bytes::gib(6), Bytes::gib(8)}, growth, {}}};
     CHECK(ends_with(plain_lines(view).at(0), "at that rate the limit in about 21 min, with 3 h of its time left"));
     view.figure = SstatFigure::with_cache;
     CHECK(contains(plain_lines(view).at(0), "unless it is file cache"));
-    view.status.time_left = std::chrono::minutes(5);
+    view.time_left = std::chrono::minutes(5);
     CHECK(ends_with(plain_lines(view).at(0), "its time limit comes first, in 5 min"));
 
     view.uses.resize(100, view.uses[0]);
@@ -169,22 +168,23 @@ TEST_CASE("steps are added up by node where sstat allows that") {
 
 TEST_CASE("what sstat counts, by release and settings") {
     const auto config = [](const std::string& version, const std::string& more = "") {
-        return SlurmConfig(more + "\nJobAcctGatherType = jobacct_gather/cgroup\nSLURM_VERSION = " + version);
+        return measurement_of(
+            SlurmConfig(more + "\nJobAcctGatherType = jobacct_gather/cgroup\nSLURM_VERSION = " + version));
     };
-    CHECK(sstat_figure(config("20.11.4")) == SstatFigure::processes);
-    CHECK(sstat_figure(config("23.02.5")) == SstatFigure::processes_inflated);
-    CHECK(sstat_figure(config("23.02.6")) == SstatFigure::processes);
-    CHECK(sstat_figure(config("23.11.1")) == SstatFigure::with_cache);
-    CHECK(sstat_figure(config("24.11.5", "CgroupPlugin = cgroup/v1")) == SstatFigure::processes);
-    CHECK(sstat_figure(config("26.05.5", "JobAcctGatherParams = no_file_cache")) == SstatFigure::without_cache);
-    CHECK(sstat_figure(config("24.11.5", "JobAcctGatherType = (null)")) == SstatFigure::nothing);
-    CHECK(max_rss_counts_everything(config("24.11.5")));
-    CHECK(!max_rss_counts_everything(config("24.05.1")));
-    CHECK(!max_rss_counts_everything(config("24.11.5", "JobAcctGatherType = jobacct_gather/linux")));
+    CHECK(config("20.11.4").figure == SstatFigure::processes);
+    CHECK(config("23.02.5").figure == SstatFigure::processes_inflated);
+    CHECK(config("23.02.6").figure == SstatFigure::processes);
+    CHECK(config("23.11.1").figure == SstatFigure::with_cache);
+    CHECK(config("24.11.5", "CgroupPlugin = cgroup/v1").figure == SstatFigure::processes);
+    CHECK(config("26.05.5", "JobAcctGatherParams = no_file_cache").figure == SstatFigure::without_cache);
+    CHECK(config("24.11.5", "JobAcctGatherType = (null)").figure == SstatFigure::nothing);
+    CHECK(config("24.11.5").counts_everything);
+    CHECK(!config("24.05.1").counts_everything);
+    CHECK(!config("24.11.5", "JobAcctGatherType = jobacct_gather/linux").counts_everything);
 }
 
 TEST_CASE("a step that watches needs room beside all that the job may hold") {
-    JobStep ended;
+    StepRow ended;
     ended.nodes = "n1";
     ended.max_rss = Bytes::mib(100);
     CHECK(most_held_on_node({step_using("0", "n1", 10, 2), step_using("1", "n2", 50)}, {ended}) == Bytes::mib(50));

@@ -1,0 +1,45 @@
+// The request for the next run of some jobs, by the sizing policy. It does no I/O.
+#pragma once
+
+#include "jobs/job.h"
+#include "policy/sizing.h"
+
+namespace oomwhy {
+
+// What one run shows of its need.
+struct RunEvidence {
+    // Where a size after a kill is from: the run's report; the guess of a hint; what it had, since more is no cure; or
+    // a little more than that, since a later run has completed.
+    enum class Source { report, guess, no_cure, outgrown };
+
+    RunNeed need;
+    Source source = Source::report;
+    JobId id;
+    std::uint64_t shares = 1; // The CPUs or GPUs of a node, where the sizes are for one of them.
+    std::optional<std::time_t> start, end;
+    bool is_sites_fault = false; // A kill that says nothing of its need.
+    bool is_to_be_rerun = false;
+};
+
+struct NextSize {
+    MemoryRequest request;
+    Sizing sizing;
+    RunEvidence deciding;
+    std::size_t runs_left_out = 0; // They have only a MaxRSS, and a run with a true peak had one as large.
+};
+
+class SizeEvidence {
+public:
+    explicit SizeEvidence(MemoryRequest::Per per) : per_(per) {}
+
+    // A kill of a job that is to be rerun is never left out as an outlier.
+    void add(const Job& job, bool is_to_be_rerun = false);
+    // Nothing unless some run completed or was short of memory.
+    std::optional<NextSize> next_size() const;
+
+private:
+    MemoryRequest::Per per_;
+    std::vector<RunEvidence> runs_;
+};
+
+} // namespace oomwhy
