@@ -70,7 +70,7 @@ void print_totals(const Totals& totals, const JobQuery& query) {
     if (site > 0) parts.push_back(format("{} through the site's fault", site));
     if (unknown > 0) parts.push_back(format("{} for another or an unknown reason", unknown));
     Message message = {totals.jobs() == 0
-                           ? "0 jobs were short of memory, among " + scope_phrase(query)
+                           ? "0 jobs were short of memory; looked at " + scope_phrase(query)
                            : format("{} short of memory: {}",
                                     count_phrase(totals.jobs(), "job") + (totals.jobs() == 1 ? " was" : " were"),
                                     join(parts, ", "))};

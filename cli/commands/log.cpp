@@ -5,6 +5,7 @@
 #include "logs/recognize.h"
 #include "logs/render.h"
 #include "logs/scan.h"
+#include "text/phrases.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -32,10 +33,6 @@ Exit status: 0 every file was read, whatever it shows; 1 --check found a mistake
 7 a file could not be read.)";
 
 constexpr std::size_t longest_log_path = 4096;
-
-std::string count_of(std::uint64_t count, std::string_view thing) {
-    return format("{} {}{}", count, thing, count == 1 ? "" : "s");
-}
 
 std::string problem_text(const Failure& problem) {
     return format("{}: {}", printable(problem.source, longest_log_path), problem.reason);
@@ -76,11 +73,11 @@ public:
         } else if (has_directory_) {
             print_summary();
         } else if (clean_count_ > 0) {
-            const std::string where = clean_count_ == 1
-                                          ? last_clean_
-                                          : count_of(clean_count_, read_count_ > clean_count_ ? "other file" : "file");
-            print_line(
-                format("oomwhy: found no sign of memory trouble in {} ({})", where, count_of(clean_lines_, "line")));
+            const std::string where =
+                clean_count_ == 1 ? last_clean_
+                                  : count_phrase(clean_count_, read_count_ > clean_count_ ? "other file" : "file");
+            print_line(format("oomwhy: found no sign of memory trouble in {} ({})", where,
+                              count_phrase(clean_lines_, "line")));
         }
         if (read_count_ > 0) {
             for (const Failure& problem : catalogue().problems()) warn("skipped " + problem_text(problem));
@@ -138,7 +135,7 @@ private:
             total += count;
             causes.push_back(format("{} {}", count, code));
         }
-        const std::string logs = count_of(read_count_, "log");
+        const std::string logs = count_phrase(read_count_, "log");
         print_line(total == 0 ? "oomwhy: found no sign of memory trouble in " + logs
                               : format("oomwhy: found signs of memory trouble in {} of {}: {}", total, logs,
                                        join(causes, ", ")));
@@ -152,7 +149,7 @@ private:
         }
         if (passed_over_ == 0) return;
         print_line(format("{}oomwhy: skipped {} with no name like a log's; to read one, run `oomwhy log FILE`",
-                          kinds_.empty() ? "" : "\n", count_of(passed_over_, "file")));
+                          kinds_.empty() ? "" : "\n", count_phrase(passed_over_, "file")));
     }
 
     bool is_json_, has_directory_ = false;
@@ -188,8 +185,8 @@ Exit check_messages(const Arguments& arguments) {
                    in_quotes(site_messages_directory(), longest_log_path));
     } else {
         print_line(format("oomwhy: found {} in {}; {} passed",
-                          problems.empty() ? "no mistake" : count_of(problems.size(), "mistake"),
-                          count_of(files.size(), "file"), count_of(passed, "stanza")));
+                          problems.empty() ? "no mistake" : count_phrase(problems.size(), "mistake"),
+                          count_phrase(files.size(), "file"), count_phrase(passed, "stanza")));
         for (const Failure& problem : problems) print_line(problem_text(problem));
     }
     return problems.empty() ? Exit::ok : Exit::problems_found;

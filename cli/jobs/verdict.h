@@ -2,7 +2,7 @@
 #pragma once
 
 #include "jobs/job.h"
-#include "logs/context.h"
+#include "logs/render.h"
 
 namespace oomwhy {
 

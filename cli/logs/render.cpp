@@ -90,8 +90,10 @@ void describe_refusal(const LoggedFailure& failure, const LogContext& context, M
         words.why = format(
             "{}was refused by a limit other than the job's: ulimit -v or -d, vm.max_map_count, or strict overcommit",
             failure.size ? "so it " : "so unless this one request was huge, it ");
-        words.hint = "to see those, run `ulimit -a; sysctl vm.max_map_count vm.overcommit_memory` in the job" +
-                     (contains(words.hint, "--mem") ? "" : "; or else " + words.hint);
+        const char* look =
+            "run `ulimit -a; sysctl vm.max_map_count vm.overcommit_memory` in the job to see those limits";
+        words.hint =
+            failure.size || contains(words.hint, "--mem") ? look : format("{}; if it was small, {}", words.hint, look);
     } else if (failure.kind.meaning == Meaning::certain && failure.kind.setting.empty()) {
         words.why = "the node had no room for it, as under strict overcommit, or ulimit -v or -d refused it; a larger "
                     "--mem or node may cure it";
@@ -123,14 +125,6 @@ MessageWords words_for(const LoggedFailure& failure, const LogContext& context) 
     return words;
 }
 
-template <typename Text> std::optional<Text> unless_empty(const Text& text) {
-    return text.empty() ? std::nullopt : std::optional(text);
-}
-
-std::optional<std::string_view> code_name(std::optional<Code> code) {
-    return code ? std::optional(codes.of(*code)) : std::nullopt;
-}
-
 // A sign of SIGKILL is worth showing only where nothing else explains the job's end.
 bool shows_sigkill(const LogFindings& findings, const LogContext& context) {
     return findings.main_code() == Code::sigkill && !context.kill_is_explained && !context.state_explains_sigkill;
@@ -142,9 +136,9 @@ struct Rendered {
 };
 
 Rendered render(const LogFindings& findings, const LoggedReport& report) {
-    Rendered rendered = {quoted_report(findings, report), {}};
+    Rendered rendered = {quoted_report(report), {}};
     if (report.code) rendered.text += "\noomwhy:   from:    " + log_place(findings, report.line_number);
-    rendered.json.add("code", code_name(report.code))
+    rendered.json.add("code", codes.of(report.code))
         .add("source", "plugin")
         .add("kill", report.is_kill())
         .add("line_number", report.line_number)
@@ -163,8 +157,8 @@ Rendered render(const LogFindings& findings, const LoggedFailure& failure, const
         .add("runtime", failure.runtime)
         .add("count", failure.count)
         .add("certain", failure.kind.meaning == Meaning::certain && failure.kind.code != Code::sigkill)
-        .add("setting", unless_empty(failure.kind.setting))
-        .add("victim", unless_empty(failure.victim))
+        .add("setting", or_null(failure.kind.setting))
+        .add("victim", or_null(failure.victim))
         .add("victim_bytes", failure.is_kill() ? failure.size : std::nullopt)
         .add("requested_bytes", failure.is_kill() ? std::nullopt : failure.size)
         .add("allocated_bytes", context.allocation)
@@ -192,11 +186,8 @@ std::string log_place(const LogFindings& findings, std::uint64_t line_number) {
     return format("{}:{}", printable_line(findings.file), line_number);
 }
 
-std::string quoted_report(const LogFindings& /*findings*/, const LoggedReport& report) {
-    std::vector<std::string> lines;
-    lines.reserve(report.lines.size());
-    for (const std::string& line : report.lines) lines.push_back(printable_line(line));
-    return join(lines, "\n");
+std::string quoted_report(const LoggedReport& report) {
+    return join(mapped(report.lines, printable_line), "\n");
 }
 
 Message failure_message(const LogFindings& findings, const LoggedFailure& failure, const LogContext& context) {
@@ -235,7 +226,7 @@ JsonObject log_json(const LogFindings& findings, const LogContext& context) {
     return JsonObject()
         .add("file", findings.file)
         .add("lines", findings.line_count)
-        .add("code", code_name(code))
+        .add("code", codes.of(code))
         .add("findings", objects)
         .add("reports_left_out", findings.reports_left_out);
 }

@@ -10,7 +10,7 @@ namespace oomwhy {
 // "slurm-4.out:12", escaped.
 std::string log_place(const LogFindings& findings, std::uint64_t line_number);
 // The report's lines as they stand, but escaped.
-std::string quoted_report(const LogFindings& findings, const LoggedReport& report);
+std::string quoted_report(const LoggedReport& report);
 // Its details are labelled line, repeats, killed, size, why and hint. A failure that is outranked has only the first
 // two.
 Message failure_message(const LogFindings& findings, const LoggedFailure& failure, const LogContext& context);

@@ -123,7 +123,7 @@ std::string done_phrase(const ArraySummary& summary) {
     std::string text = count_phrase(summary.completed, "task") + " completed";
     if (const auto& used = summary.used) {
         const std::string least = rounded_size(used->least), most = rounded_size(used->most);
-        text += format(", and {} {}", summary.used_is_max_rss ? "Slurm measured" : "peaked at",
+        text += format(", and {} {}", summary.used_is_max_rss ? "by Slurm's figures used" : "peaked at",
                        least == most ? most : least + " to " + most);
     }
     return summary.cured.empty() ? text : format("{}; {} needed a retry", text, tasks_phrase(summary.cured));

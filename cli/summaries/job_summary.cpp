@@ -181,7 +181,7 @@ void add_outputs(Message& message, const Job& job, bool is_verbose) {
         for (const LoggedFailure& failure : output.of_last_run.failures) {
             if (failure.kind.code == run.code || failure.kind.code == Code::sigkill || failure.is_kill()) continue;
             message.add("also",
-                        format("{}, in {}{}", failure_message(output.of_last_run, failure, log_context(job)).headline,
+                        format("{}, in {}{}", failure_message({}, failure, {}).headline,
                                log_place(output.of_last_run, failure.line_number), code_tag(failure.kind.code)));
         }
         if (!output.is_checked() && matters) message.add("output", unchecked_phrase(output));
@@ -209,8 +209,8 @@ Message answer_of(const JobSummary& summary, bool is_verbose) {
         format("job {} {} {}{}", job.id.text(), name_and_owner(job), outcome_phrase(job), trouble_phrase(job, failure)),
         run.code};
     if (failure) message.details = failure->details;
-    summary.current ? add_current_use(message, summary, is_verbose)
-                    : static_cast<void>(message.add("memory", memory_phrase(job)));
+    if (summary.current) add_current_use(message, summary, is_verbose);
+    if (!summary.current && !failure) message.add("memory", memory_phrase(job));
     if (run.state == RunState::failed && !run.was_short() && job.runs.size() == 1) message.add("end", exit_phrase(run));
     add_runs(message, job);
     for (const Job* later : summary.reruns)
@@ -242,7 +242,7 @@ std::vector<std::string> reports_of(const Job& job, bool is_of_all_runs, const M
         std::vector<std::string> lines = {
             message_text({format("From {}:", log_place(log, log.reports[0].line_number))}, style)};
         for (const LoggedReport& report : log.reports) {
-            lines.push_back(quoted_report(log, report));
+            lines.push_back(quoted_report(report));
             needs_record = needs_record && (report.code != hit->code || report.lines.size() == 1);
         }
         if (log.reports_left_out > 0) lines.push_back(format("and {} more", log.reports_left_out));

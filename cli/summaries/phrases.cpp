@@ -66,8 +66,8 @@ std::string reason_by_use(const NextSize& next) {
     if (kind == Kind::unfinished)
         return format("job {} had used nearly that when it ended early", next.deciding.id.text());
     if (kind == Kind::enough || (next.sizing.is_capped && (kind == Kind::with_cache || kind == Kind::slurm_sample)))
-        return "that was enough; submit with --oomwhy-comment=always to learn whether less would do";
-    if (next.sizing.is_capped) return "that was enough, with little to spare";
+        return "what it had; submit with --oomwhy-comment=always to learn whether less would do";
+    if (next.sizing.is_capped) return "what it had, with little to spare";
     if (kind == Kind::slurm_sample) return "from Slurm's samples; with --oomwhy-comment=always it can go lower";
     return format("from {}{}", count_phrase(runs, "run"), runs < few_runs ? "; it narrows with more" : "");
 }
@@ -175,7 +175,7 @@ std::string rerun_text(const Rerun& rerun, const MessageStyle& style) {
         return message_text({advice}, style) + '\n' + rerun.options;
     }
     std::vector<std::string> checks;
-    if (rerun.exports_environment) checks.emplace_back("first export any variable that it had");
+    if (rerun.exports_environment) checks.emplace_back("first export any variable that the job needs");
     if (rerun.may_have_lost_quotes) checks.emplace_back("check the script's arguments, which have lost their quotes");
     return message_text({lead + (checks.empty() ? ":" : format(" ({}):", join(checks, ", and ")))}, style) + '\n' +
            *rerun.command;

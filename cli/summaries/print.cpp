@@ -65,7 +65,7 @@ void print_summary(const JobId& id, const SummaryOptions& options) {
                  "\n\n"));
     }
     for (const Job& task : tasks) {
-        if (is_array && has_trouble(task)) jobs.push_back({task});
+        if (is_array && (has_trouble(task) || tasks.size() == 1)) jobs.push_back({task});
     }
     const auto to_json = [&](const auto& summary) { return summary_json(summary, options.is_verbose); };
     JsonObject json;

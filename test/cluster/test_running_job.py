@@ -102,7 +102,7 @@ def test_second_node_that_slurm_does_not_measure(site):
     assert job.state == "COMPLETED"
     assert int(site.root(f"sacct -nP --noconvert -j {job.id}.0 -o maxrss")) < 50 * MIB
     size = site.user(f"oomwhy size {job.id}")
-    assert size.stdout == "400M\n" and "that was enough" in size.stderr
+    assert size.stdout == "400M\n" and "what it had" in size.stderr
 
 
 @pytest.mark.only(lambda platform: platform.slurm != "22.05", "its sstat gives no memory for the second node's task")

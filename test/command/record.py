@@ -83,7 +83,10 @@ def run_jobs(cluster: Cluster) -> dict[str, str]:
     cluster.guest.check("rm -rf recorded; mkdir recorded", user="demo")
     for name, script in SCRIPTS.items():
         cluster.guest.write(f"recorded/{name}", f"#!/bin/sh\n{script}\n", user="demo")
-    ids = {name: user(f"sbatch --parsable {arguments}") for name, arguments in JOBS.items()}
+    ids = {}
+    for name, arguments in JOBS.items():  # One at a time, or a slow guest has reports that are late.
+        ids[name] = user(f"sbatch --parsable {arguments}")
+        user(f'until [ {name} = timed_out ] || ! squeue -h -j {ids[name]} -o %r | grep -qv BeginTime; do sleep 1; done')
     again = ids["requeued"]
     cluster.guest.check(f"""until [ "$(squeue -h -j {again} -O State:0,RestartCnt:0)" = PENDING1 ]; do sleep 1; done
         sleep 2; scontrol update job {again} MinMemoryNode=100 StartTime=now""")

@@ -10,32 +10,31 @@ from recorded import Recorded
 def test_kill_with_and_without_its_output(slurm: Recorded) -> None:
     printed = [line for line in slurm.output_of("killed").read_text().splitlines() if line.startswith("oomwhy: ")]
     text = slurm.text("{killed}")
-    assert text.startswith("\n".join(printed) + f"\noomwhy:   from:    {slurm.output_of('killed')}:")
-    assert 'during:  "sorting"' in text and text.count("[job-limit]") == 1
+    assert "\n".join(printed) in text and f"From {slurm.output_of('killed')}:" in text
+    assert 'during:  "sorting"' in text and text.count("oomwhy: out of memory") == 1
     slurm.output_of("killed").write_text("\n".join(line for line in printed if "hint:" not in line))
-    assert "try --mem=" in slurm.text("{killed}")
+    assert "next:    --mem=" in slurm.text("{killed}")
     slurm.output_of("killed").unlink()
     text = slurm.text("{killed}")
     assert "[job-limit]" in text and "try --mem=" in text and "during:" not in text
-    assert f"{slurm.output_of('killed')} was not read: No such file" in text
+    assert f"{slurm.output_of('killed')} was not read (No such file" in slurm.text("{killed} --verbose")
 
 
 def test_failure_with_no_kill(slurm: Recorded) -> None:
     [job] = slurm.json("{refused}")["jobs"]
     [finding] = job["outputs"][0]["findings"]
     assert (job["code"], job["cause"], finding["line"]) == ("alloc-failed", None, "MemoryError")
-    assert finding["allocated_bytes"] == 100 << 20 and finding["text"] in job["text"]
+    assert finding["allocated_bytes"] == 100 << 20 and finding["hint"] in job["text"]
     assert slurm.text("{refused}") == job["text"] + "\n"
 
 
 def test_says_what_was_checked(slurm: Recorded) -> None:
     text = slurm.text("{signalled}")
-    assert "no sign of memory trouble" in text and "its output has no message" in text and "signal 9 (SIGKILL" in text
+    assert "no sign of memory trouble" in text and "signal 9 (SIGKILL" in text
     slurm.output_of("signalled").unlink()
     os.mkfifo(slurm.output_of("signalled"))
     text = slurm.text("{signalled}")
-    assert "its output was not checked" in text and "it is a FIFO" in text
-    assert text.startswith("oomwhy: cannot tell whether job") and "no sign" not in text
+    assert "was not read (it is a FIFO" in text and "no sign" not in text
     text = slurm.text("{unrecorded}")
     assert "[undetermined]" in text and "/dev/null was not read" in text and "no sign" not in text
 
@@ -49,15 +48,16 @@ def test_text_in_a_shared_file_is_no_one_tasks(slurm: Recorded) -> None:
     [job] = slurm.json("{shared_array}_2")["jobs"]
     assert job["code"] is None and job["outputs"][0]["shared"] and "other jobs write to" in job["text"]
     summary = slurm.text("{shared_array}")
-    assert "not checked for 2 tasks (1,2)" in summary and summary.startswith("oomwhy: cannot tell whether array")
+    assert "not checked for 2 tasks (1,2)" in summary and "no memory trouble" not in summary
     assert all("a message about memory that names no job" in text and "no sign" not in text
                for text in (summary, job["text"]))
 
 
 def test_array(slurm: Recorded) -> None:
     text = slurm.text("{array}")
-    for phrase in ("4 of its 8 tasks", "3 tasks (2-4) [job-limit]", "1 task (5) [alloc-failed]",
-                   "1 task (6): FAILED, exit code 127", "3 tasks, which used 1"):
+    for phrase in ("4 of its 8 tasks", "3 tasks (2-4) ran out of memory [job-limit]",
+                   "1 task (5): a request for memory was refused [alloc-failed]", "1 task (6): FAILED, exit code 127",
+                   "3 tasks completed"):
         assert phrase in text
     slurm.replace("sbatch", 'echo "$PWD $*"')
     pasted = slurm.shell("cd /; " + text.splitlines()[-1]).stdout
@@ -65,7 +65,7 @@ def test_array(slurm: Recorded) -> None:
     (slurm.files / "array.sh").unlink()
     assert slurm.json("{array}")["array"]["rerun"]["command"] is None
     assert slurm.text("{array}").splitlines()[-1] in pasted
-    assert "to end:  5 tasks" in slurm.text("{waiting}")
+    assert "5 tasks still waiting" in slurm.text("{waiting}")
 
 
 def test_each_task(slurm: Recorded) -> None:
@@ -79,11 +79,11 @@ def test_each_task(slurm: Recorded) -> None:
 def test_rerun_of_a_plain_job_or_one_task(slurm: Recorded) -> None:
     slurm.replace("sbatch", 'printf "%s|" "$@"')
     text = slurm.text("{killed}")
-    assert "Its environment will be your shell's" in text
+    assert "first export any variable" in text
     size = slurm.json("{killed}")["jobs"][0]["record"]["try"]
     assert slurm.shell(text.splitlines()[-1]).stdout == f"--mem={size}|--parsable|--wrap=oomwhy mark sorting; hog 80|"
     assert slurm.json("{array}_3")["jobs"][0]["rerun"]["indices"] == [3]
-    assert "twice the memory" in slurm.text("{unrecorded}") and "--mem=80M" in slurm.text("{unrecorded}")
+    assert "a guess" in slurm.text("{unrecorded}") and "sbatch --mem=87M" in slurm.text("{unrecorded}")
     for job in "rule", "refused", "healthy", "requeued":
         assert slurm.json(f"{{{job}}}")["jobs"][0]["rerun"] is None
 
@@ -91,8 +91,8 @@ def test_rerun_of_a_plain_job_or_one_task(slurm: Recorded) -> None:
 def test_a_job_that_ended_well_gets_the_size_that_size_gives(slurm: Recorded) -> None:
     size = slurm.shell("oomwhy size --name roomy --unit M").stdout.strip()
     text = slurm.text("{healthy}")
-    assert "completed, and shows no sign" in text and re.search(r"used: .* 10\d MiB", text)
-    assert f"next:    ask for --mem={size}M" in text and int(size) < 300
+    assert " completed on " in text and re.search(r"memory: .* 10\d MiB", text)
+    assert f"next:    --mem={size}M" in text and int(size) < 300
     assert slurm.json("{quiet_array}")["array"]["next"]["option"] == "mem"
 
 
@@ -150,13 +150,13 @@ def test_part_of_a_heterogeneous_job(slurm: Recorded) -> None:
     [job] = slurm.json("{parts}+1")["jobs"]
     assert job["id"].endswith("+1") and job["code"] == "job-limit"
     assert job["outputs"][0]["file"] == str(slurm.output_of("parts"))
-    assert slurm.text("{parts}").count("[job-limit]") == 1
+    assert slurm.text("{parts}").count("oomwhy: out of memory") == 1
 
 
 def test_requeued_job(slurm: Recorded) -> None:
     [job] = slurm.json("{requeued}")["jobs"]
     assert [(run["state"], run["cause"]) for run in job["runs"]] == [("REQUEUED", "job-limit"), ("COMPLETED", None)]
-    assert "in run 1, not in the last" in job["text"]
+    assert "run 1:   40M on n" in job["text"] and "[job-limit]" not in job["text"]
     for arguments in "list", "list {requeued}":
         [listed] = [one for one in slurm.json(arguments)["jobs"] if one["id"] == job["id"]]
         assert (listed["state"], listed["cause"], listed["earlier_run"]) == ("COMPLETED", "job-limit", True)

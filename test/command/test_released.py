@@ -99,7 +99,7 @@ def key_paths(value, path=""):
 @pytest.mark.parametrize("arguments, paths", json.loads((HERE / "released/json-0.3.0.json").read_text()).items())
 def test_json_of_0_3_0(slurm: Recorded, arguments: str, paths: str) -> None:
     answers = slurm.text(f"{arguments} --json").replace("\n,", ",").replace("\n]", "]").splitlines()
-    assert set(paths.split()) <= key_paths([json.loads(answer) for answer in answers])
+    assert set(paths.split()) - key_paths([json.loads(answer) for answer in answers]) == set()
 
 
 def test_indices(slurm: Recorded) -> None:

@@ -20,10 +20,10 @@ needs_promtool = pytest.mark.skipif(not shutil.which("promtool"), reason="it nee
 def test_size_after_a_kill(slurm: Recorded) -> None:
     advised = slurm.json("{killed}")["jobs"][0]["record"]["try"]
     result = slurm.shell("oomwhy size {killed}")
-    assert result.stdout == advised + "\n" and f"advises --mem={advised}" in result.stderr
+    assert result.stdout == advised + "\n" and f"--mem={advised} (40M was too little" in result.stderr
     assert slurm.shell("oomwhy size {killed} --unit G").stdout == "1\n"
     guess = slurm.json("size {unrecorded}")
-    assert guess["request"] == "80M" and "a guess" in guess["reasons"][0]
+    assert guess["request"] == "87M" and "a guess" in guess["reasons"][0]
 
 
 def test_size_is_for_a_node_unless_asked(slurm: Recorded) -> None:
@@ -48,7 +48,7 @@ def test_max_rss_is_no_peak_on_a_kernel_that_may_lack_one(slurm: Recorded) -> No
     slurm.replace("scontrol", (slurm.tools / "scontrol").read_text().rstrip()
                   + " | sed '2s/OS=Linux 6[^ ]*/OS=Linux 5.14.0-70.el9.x86_64/'")
     size = slurm.json("size --name roomy")
-    assert size["request"] == "1G" and "--oomwhy-comment=always" in size["reasons"][-1]
+    assert size["request"] == "1G" and "--oomwhy-comment=always" in size["reasons"][0]
 
 
 def test_size_prefers_a_true_peak(slurm: Recorded) -> None:
@@ -86,8 +86,8 @@ def test_waste(slurm: Recorded) -> None:
 
     text = slurm.text("waste")
     assert "\x1b" not in text and "\na|b " in text and any(name.endswith("\x1b[2J\\") for name in rows)
-    assert re.search(r"(?m)^cached .* \?  unknown: MaxRSS includes file cache; use --oomwhy-comment=always$", text)
-    assert f"and {len(rows) - 2} more" in slurm.text("waste --top 2").splitlines()[3]
+    assert re.search(r"(?m)^cached .* \?  unknown: not measured$", text) and "--oomwhy-comment=always" in text
+    assert f"and {len(rows) - 2} more" in slurm.text("waste --top 2").splitlines()[4]
 
 
 def test_waste_adds_up_the_same_by_any_key(slurm: Recorded) -> None:
@@ -97,14 +97,14 @@ def test_waste_adds_up_the_same_by_any_key(slurm: Recorded) -> None:
         assert grouped["totals"] == totals and sum(group["runs"] for group in grouped["groups"]) == totals["runs"]
     [lab] = slurm.json("waste --account ' lab,' --by ACCOUNT")["groups"]
     assert (lab["account"], lab["runs"], lab["worst"]["asked_bytes"]) == ("lab", 2, 2 << 30)
-    assert slurm.text("waste --user other") == "no run has ended among the jobs of other since now-7days\n"
+    assert slurm.text("waste --user other") == "no run has ended among the jobs of other in the last 7 days\n"
     metrics = slurm.json("metrics")["metrics"]
     for kind in "held", "unused":
         assert totals[f"{kind}_mib_seconds"] == sum(one["value"] for one in metrics if f"_{kind}_" in one["name"])
 
 
 @pytest.mark.parametrize("arguments, status, reason", [
-    ("waste --by node", 2, "name, user, account or partition"), ("waste --top 0", 2, "a number of rows"),
+    ("waste --by node", 2, "name, user, account or partition"), ("waste --top 0", 2, "a whole number"),
     ("waste --user ''", 2, "--user needs a value"), ("waste --user a --all-users", 2, "do not go together"),
     ("list --until garbage", 4, "give --until"), ("list --until 2001-01-01", 4, "an earlier --since"),
     ("list --user nobody-at-all", 4, "Invalid user"), ("size 1 --option --unit M", 2, "do not go together"),
@@ -120,7 +120,7 @@ def test_list_has_the_request_and_the_advice_but_no_healthy_record(slurm: Record
     assert (killed["asked_bytes"], killed["try"]) == (40 << 20, "--mem=" + killed["record"]["try"])
     day = time.strftime("%F", time.gmtime(killed["end"]))
     text = slurm.shell("TZ=UTC oomwhy list").stdout
-    assert re.search(rf"(?m)^{killed['id']} .* {day} 40M +{killed['try']} +wrap$", text)
+    assert re.search(rf"(?m)^{killed['id']} .* {day} +40M +{killed['try']} +wrap$", text)
     assert slurm.ids["kept"] not in jobs
 
 
@@ -130,12 +130,12 @@ def test_list_reads_the_output_of_failed_jobs_only_if_asked(slurm: Recorded) -> 
     usual, read = ({job["id"]: job["code"] for job in slurm.json(line)["jobs"]}
                    for line in ("list", "list --read-output"))
     assert read == {**usual, slurm.ids["refused"]: "alloc-failed", slurm.ids["array"] + "_5": "alloc-failed"}
-    assert "the output of 1 failed job could not be read" in slurm.text("list --read-output")
+    assert "not readable for 2 failed jobs" in slurm.text("list --read-output")
 
 
 @pytest.mark.parametrize("arguments, status, reason", [
-    ("{signalled}", 7, "is FAILED"), ("--rule nobody", 7, "no such job since"), ("{parts}", 2, "its own size"),
-    ("", 2, "either a JOBID"), ("1 --name x", 2, "either a JOBID"), ("1 --unit T", 2, "K, M or G")])
+    ("{signalled}", 7, "is FAILED"), ("--rule nobody", 7, "no such job among"), ("{parts}", 2, "its own size"),
+    ("", 2, "either a job's id"), ("1 --name x", 2, "either a job's id"), ("1 --unit T", 2, "K, M or G")])
 def test_no_size(slurm: Recorded, arguments: str, status: int, reason: str) -> None:
     result = slurm.shell(f"oomwhy size {arguments}")
     assert (result.returncode, result.stdout) == (status, "") and reason in result.stderr
@@ -166,7 +166,7 @@ def test_a_failed_sacct_is_never_zero(slurm: Recorded) -> None:
 def test_metrics_end_a_slow_sacct(slurm: Recorded) -> None:
     slurm.replace("sacct", "echo $$ >pid; exec sleep 999")
     result = slurm.shell("oomwhy metrics --timeout 5")
-    assert (result.returncode, result.stdout) == (4, "") and "did not finish within --timeout" in result.stderr
+    assert (result.returncode, result.stdout) == (4, "") and "did not finish in time: see --timeout" in result.stderr
     assert not Path("/proc", (slurm.files / "pid").read_text().strip()).exists()
 
 
