@@ -54,7 +54,6 @@ JOBS = {
 }
 QUESTIONS = [*(f"{{{name}}}" for name in JOBS), "{array}_3", "{shared_array}_2", "{parts}+1", "{waiting}", "{second}",
              "999999", "size --name twice.sh", "size --name array.sh",
-            
              "list {array}", "list {quiet_array}", "list {killed}", "list {requeued}", "list", "list --all-users",
              "list --since garbage", "list --since now-1hours", "size --name roomy",
              "size {signalled}", "size {unrecorded}", "size {parts}", "size {rule}", "size --rule align", "metrics",
@@ -86,10 +85,12 @@ def run_jobs(cluster: Cluster) -> dict[str, str]:
     ids = {}
     for name, arguments in JOBS.items():  # One at a time, or a slow guest has reports that are late.
         ids[name] = user(f"sbatch --parsable {arguments}")
-        user(f'until [ {name} = timed_out ] || ! squeue -h -j {ids[name]} -o %r | grep -qv BeginTime; do sleep 1; done')
-    again = ids["requeued"]
-    cluster.guest.check(f"""until [ "$(squeue -h -j {again} -O State:0,RestartCnt:0)" = PENDING1 ]; do sleep 1; done
-        sleep 2; scontrol update job {again} MinMemoryNode=100 StartTime=now""")
+        job = ids[name]
+        if name == "requeued":
+            user(f'until [ "$(squeue -h -j {job} -O State:0,RestartCnt:0)" = PENDING1 ]; do sleep 1; done')
+            cluster.guest.check(f"sleep 2; scontrol update job {job} MinMemoryNode=100 StartTime=now")
+        if name != "timed_out":
+            user(f'while [ -n "$(squeue -h -j {job})" ]; do sleep 1; done')
     user('while [ -n "$(squeue -h)" ]; do sleep 1; done')
     ids["second"] = user("sbatch --parsable --wait --mem=130M twice.sh")
     ids["waiting"] = user("sbatch --parsable --hold --array=1-9:2 --wrap true; sleep 10")

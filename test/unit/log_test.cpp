@@ -192,6 +192,7 @@ TEST_CASE("each wording and each clue is the first to fit some sample") {
     std::vector<Sample> samples = all_samples();
     for (const char* line : other_kills) samples.push_back({"", "", line, {}});
     samples.push_back({"", "", "srun: Job 7 step creation temporarily disabled, retrying\n", {}});
+    samples.push_back({"", "", "srun: Step created for StepId=7.1\n", {}});
     for (const Sample& sample : samples) {
         for (const LineInLog& place : lines_in(sample.text)) {
             if (const auto found = recognize(known, {place.above, place.line, {}})) wordings.insert(found->row);
@@ -576,7 +577,8 @@ TEST_CASE("a log's reports give their job and request by their tags, whatever th
 
 TEST_CASE("a log's step that waited is noted, and is no finding") {
     for (const char* line : {"srun: Job 7 step creation temporarily disabled, retrying (Requested nodes are busy)",
-                             "srun: Job 7 step creation still disabled, retrying (Requested nodes are busy)"}) {
+                             "srun: Job 7 step creation still disabled, retrying (Requested nodes are busy)",
+                             "srun: Step created for StepId=7.1"}) {
         const LogFindings findings = scan(line);
         CHECK(findings.waiting_step.value().kind.code == Code::steps_wait);
         CHECK(findings.waiting_step.value().job == JobId{7});
