@@ -1,5 +1,5 @@
 // What programs print when they fail for lack of memory, and what cures each failure. The built-in stanzas are in
-// share/messages, and docs/failures.md explains their format.
+// share/messages, and docs/reference/catalogue.md explains their format.
 #pragma once
 
 #include "base/reading.h"

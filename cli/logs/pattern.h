@@ -1,4 +1,4 @@
-// The catalogue's patterns: PCRE2 expressions with the marks that docs/failures.md lists.
+// The catalogue's patterns: PCRE2 expressions with the marks that docs/reference/catalogue.md lists.
 #pragma once
 
 #include "base/bytes.h"

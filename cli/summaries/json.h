@@ -1,4 +1,4 @@
-// Jobs and their summaries as JSON. docs/commands.md has the keys, which scripts depend on.
+// Jobs and their summaries as JSON. docs/reference/commands.md has the keys, which scripts depend on.
 #pragma once
 
 #include "base/json.h"

@@ -1,4 +1,4 @@
-// Our record in a job's Comment, beside the user's own text. docs/formats.md has the grammar.
+// Our record in a job's Comment, beside the user's own text. docs/reference/formats.md has the grammar.
 #pragma once
 
 #include "model/record.h"

@@ -87,7 +87,8 @@ struct Key {
 #define WRITE(value) []([[maybe_unused]] const Facts& f) -> Value { return value; }
 #define READ(statement) []([[maybe_unused]] Text text, [[maybe_unused]] Facts& f) { statement; }
 
-// In the order in which they are written, and a full comment loses them from the end. docs/formats.md explains each.
+// In the order in which they are written, and a full comment loses them from the end.
+// docs/reference/formats.md explains each.
 const auto& keys() {
     // clang-format off
     static const std::array table = {

@@ -1,4 +1,4 @@
-// What a job's comment keeps of a run, and its keys. docs/formats.md explains each.
+// What a job's comment keeps of a run, and its keys. docs/reference/formats.md explains each.
 #pragma once
 
 #include "model/incident.h"

@@ -1,4 +1,4 @@
-// The one policy that turns what is known of earlier runs into a request. docs/sizing.md has it in words.
+// The one policy that turns what is known of earlier runs into a request. docs/contributors/sizes.md has it in words.
 #pragma once
 
 #include "policy/peak.h"

@@ -1,4 +1,4 @@
-// A line of the event log. docs/formats.md has the schema.
+// A line of the event log. docs/reference/formats.md has the schema.
 #pragma once
 
 #include "policy/advice.h"

@@ -23,7 +23,7 @@ KEPT = Path("/var/tmp/advice-results")  # Until the run is complete.
 LEAST_MIB = 30  # MinRAMSpace.
 MOST_RERUNS = 8
 AMPLE_MIB = 2500
-# What docs/advice.md publishes for all programs, and how much worse a run can be by where its samples fall.
+# What docs/contributors/benchmarks.md publishes, and how much worse a run can be by where its samples fall.
 PUBLISHED_RERUNS, RERUNS_NOISE = 43, 2
 PUBLISHED_FINAL, FINAL_NOISE = 1.58, 0.06
 DATA = r"""

@@ -1,4 +1,7 @@
-"""Replays a trace of real tasks through the sizing policy, beside two baselines. docs/sizing.md has the method."""
+"""Replays a trace of real tasks through the sizing policy, beside two baselines.
+
+docs/contributors/benchmarks.md has the method.
+"""
 from __future__ import annotations
 
 import argparse

@@ -40,7 +40,7 @@ def block(containing, page="README.md"):
 def tarball(tmp_path_factory):
     directory = tmp_path_factory.mktemp("release")
     subprocess.run(["git", "clone", "-q", host.SOURCE, directory / "clone"], check=True)
-    subprocess.run(f"{block('make-tarball', 'docs/install.md')}\nmv *.tar.gz ..; "
+    subprocess.run(f"{block('make-tarball', 'docs/admin/install.md')}\nmv *.tar.gz ..; "
                    f"git archive --prefix=released/ -o ../released.tar {RELEASED}",
                    shell=True, cwd=directory / "clone", check=True)
     return directory
@@ -76,7 +76,7 @@ def rpm(cluster, tarball):
 def test_build_and_install_from_source(cluster, tarball):
     work = from_tarball(cluster, tarball, "source", f"""
         tar xf oomwhy-*.tar.gz; cd oomwhy-*/; export DESTDIR=/mnt/staged
-        {block("cmake --install", "docs/install.md")}
+        {block("cmake --install", "docs/admin/install.md")}
         installed=$(find /mnt/staged -name spank_oomwhy.so); ln $installed /mnt/oomwhy.mapped
         touch -d 2000-01-01 $installed; cmake --install build; stat -c %i $installed /mnt/oomwhy.mapped >/mnt/inodes
         cd build; cpack -G DEB; dpkg -f *.deb Depends >/mnt/depends""")
@@ -120,7 +120,7 @@ def test_slurm_under_opt(site):
 
 
 def test_static_command(site, tarball):
-    commands = block("OOMWHY_STATIC", "docs/install.md").replace("STATIC=ON", f"STATIC=ON {AS_ONE_UNIT}")
+    commands = block("OOMWHY_STATIC", "docs/admin/install.md").replace("STATIC=ON", f"STATIC=ON {AS_ONE_UNIT}")
     work = from_tarball(site.cluster, tarball, "static", f"tar xf oomwhy-*.tar.gz; cd oomwhy-*/\n{commands}")
     assert "warning" not in (work / "log").read_text()
     [command] = work.glob("oomwhy-*/build/cli")
@@ -172,7 +172,7 @@ def test_packages_on_a_clean_machine(deb, rpm, clean_site):
     assert site.srun(OVERRUN).codes == []
     site.root(f"""rpm --nodeps -i {send(site, rpm)}; cd /etc/slurm; mkdir -p plugstack.conf.d
         echo 'include /etc/slurm/plugstack.conf.d/*.conf' >plugstack.conf
-        {block("ln -s", "docs/install.md")}""")
+        {block("ln -s", "docs/admin/install.md")}""")
     site.srun(OVERRUN).assert_explained("job-limit", '"dd"')
     assert site.root("oomwhy doctor").endswith("0 problems\n")
 

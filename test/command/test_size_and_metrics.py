@@ -180,7 +180,7 @@ def test_prometheus_takes_the_metrics_and_the_alerts(slurm: Recorded) -> None:
 
 @pytest.mark.skipif(not shutil.which("prometheus-node-exporter"), reason="it needs Debian's prometheus-node-exporter")
 def test_node_exporter_serves_the_documented_file(slurm: Recorded) -> None:
-    cron_line = re.findall(r"&& (flock .*oomwhy metrics .*)", (ROOT / "docs/monitoring.md").read_text())[0]
+    cron_line = re.findall(r"&& (flock .*oomwhy metrics .*)", (ROOT / "docs/admin/monitoring.md").read_text())[0]
     assert slurm.shell(cron_line).returncode == 0
     with socket.create_server(("127.0.0.1", 0)) as unused:
         port = unused.getsockname()[1]

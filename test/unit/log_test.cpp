@@ -132,7 +132,7 @@ std::string table_cell(std::string_view text) {
     return cell;
 }
 
-// The rows of docs/programs.md for one code, in order of program.
+// The rows of docs/reference/programs.md for one code, in order of program.
 std::string program_rows(Code code) {
     std::multimap<std::string, std::string> rows;
     for (const Stanza& stanza : catalogue().stanzas) {
@@ -219,7 +219,7 @@ TEST_CASE("the page of programs is what the catalogue makes") {
 
 Find your program below to see what to change when it runs out of memory. `oomwhy JOBID` and `oomwhy log FILE` print the
 same advice, with the program's own figure where its message has one. `oomwhy limit` prints the job's memory, so run it
-inside the job. [Failures with no kill](failures.md) explains the codes, and how a site adds programs.
+inside the job. See also [the codes](codes.md#failures-with-no-kill), and [how a site adds programs](catalogue.md).
 
 This page is made from `share/messages`, by running the unit tests with `OOMWHY_UPDATE_SNAPSHOTS=1`.
 )";
@@ -228,7 +228,7 @@ This page is made from `share/messages`, by running the unit tests with `OOMWHY_
         page += format("\n## {}\n\n| Program | Setting or failure | What to do |\n|---|---|---|\n{}", codes.of(code),
                        program_rows(code));
     }
-    check_snapshot("../../../docs/programs.md", page);
+    check_snapshot("../../../docs/reference/programs.md", page);
 }
 
 TEST_CASE("a mistake in a site's stanza is named with its line") {
