@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "doctor/check_result.h"
 #include "doctor/plugstack.h"
-#include "doctor/plugstack_location.h"
 #include "settings/settings.h"
 #include "slurm/program.h"
 

@@ -21,13 +21,9 @@ Reading<SiteSettings> parse_site_settings(const std::map<std::string, std::strin
         if (!parsed) unread = name;
         return parsed.value_or(0);
     };
-    const SiteSettings site = {flag("ConstrainRAMSpace"),
-                               flag("ConstrainSwapSpace"),
-                               number("AllowedRAMSpace"),
-                               number("AllowedSwapSpace"),
-                               number("MaxRAMPercent"),
-                               number("MaxSwapPercent"),
-                               Bytes::mib(100).percent(number("MinRAMSpace"))};
+    const SiteSettings site = {flag("ConstrainRAMSpace"), flag("ConstrainSwapSpace"),
+                               number("AllowedRAMSpace"), number("AllowedSwapSpace"),
+                               number("MaxRAMPercent"),   Bytes::mib(100).percent(number("MinRAMSpace"))};
     if (!unread.empty()) return Failure{"cgroup.conf", "Slurm gave no " + unread};
     return site;
 }

@@ -94,7 +94,6 @@ struct SiteSettings {
     double allowed_ram_percent = 100;
     double allowed_swap_percent = 0;
     double max_ram_percent = 100;
-    double max_swap_percent = 100;
     Bytes min_ram = Bytes::mib(30);
 };
 

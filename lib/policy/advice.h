@@ -3,7 +3,7 @@
 
 #include "policy/audit.h"
 #include "policy/next_size.h"
-#include "policy/own_buffer.h"
+#include "policy/processes.h"
 
 namespace oomwhy {
 

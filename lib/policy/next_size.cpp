@@ -1,7 +1,7 @@
 #include "policy/next_size.h"
 
+#include "policy/processes.h"
 #include "policy/sizing.h"
-#include "policy/workers.h"
 
 #include <algorithm>
 

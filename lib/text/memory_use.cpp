@@ -3,7 +3,7 @@
 #include "base/escape.h"
 #include "base/format.h"
 #include "base/text.h"
-#include "policy/workers.h"
+#include "policy/processes.h"
 #include "text/phrases.h"
 
 #include <algorithm>

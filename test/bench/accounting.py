@@ -36,7 +36,7 @@ STEP = {"JobID": 'i ".batch"', "JobIDRaw": 'i ".batch"', "NodeList": '"n1"', "Jo
 class Cost(NamedTuple):
     seconds: float  # Of its own CPU time, without the stand-in's.
     mib: float
-    end_of_output: str
+    outline: str  # The start and the end of its output.
 
 
 def install_tools(directory: Path, count: int, job: Mapping[str, str], step: Mapping[str, str]) -> None:
@@ -56,4 +56,5 @@ def measure(command: list[str], tools: Path) -> Cost:
     os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
     seconds = sum(map(int, Path(f"/proc/{process.pid}/stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
     assert process.wait() == 0
-    return Cost(seconds, peak, output.read_text()[-400:])
+    text = output.read_text()
+    return Cost(seconds, peak, text[:400] + text[-400:])

@@ -30,7 +30,7 @@ def list_million_rows(prefix: str, *options: str) -> None:
     with tempfile.TemporaryDirectory(dir=".") as tools:
         install_tools(Path(tools), 500_000, KILLED, {"State": '"OUT_OF_MEMORY"', "MaxRSS": '"8388608K"'})
         cost = measure([f"{prefix}/bin/oomwhy", "list", *options], Path(tools))
-    assert "500000 jobs" in cost.end_of_output
+    assert "500000 jobs" in cost.outline
     print(f"| `{' '.join(['oomwhy list', *options])}`, a million rows | | | {cost.seconds:.2f} s of CPU, "
           f"{cost.mib:.1f} MiB | 2 s, 50 MiB | {'met' if cost.seconds < 2 and cost.mib < 50 else 'MISSED'} |")
 

@@ -4,7 +4,6 @@
 #include "text/event.h"
 #include "text/notes.h"
 #include "text/report.h"
-#include "text/retry_notes.h"
 
 #include <unistd.h>
 

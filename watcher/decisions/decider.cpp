@@ -3,7 +3,6 @@
 #include "decisions/job_lookup.h"
 #include "model/record.h"
 #include "text/notes.h"
-#include "text/retry_notes.h"
 
 namespace oomwhy {
 namespace {

@@ -1,6 +1,6 @@
 #include "decisions/retrier.h"
 
-#include "text/retry_notes.h"
+#include "text/notes.h"
 
 namespace oomwhy {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "decisions/job_lookup.h"
 #include "model/record.h"
-#include "text/retry_notes.h"
+#include "text/notes.h"
 
 #include <algorithm>
 #include <csignal>

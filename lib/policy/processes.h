@@ -1,9 +1,16 @@
-// Programs that pick the size of a large buffer themselves, whatever the job's limit is.
+// What a job's processes say of its size: which are workers that have still to grow, and which pick their own buffer.
 #pragma once
 
 #include "model/incident.h"
 
 namespace oomwhy {
+
+// Whether one of these processes is far above the others, which are not on their way to its size.
+bool is_imbalanced(const ProcessGroup& group, const std::optional<Victim>& victim);
+
+// What they would add if each worker grew as large as the largest will. Zero unless there are several workers.
+// `cpus` is the step's on this node.
+Bytes growth_of_workers(const ProcessGroup& group, const std::optional<Victim>& victim, std::uint32_t cpus);
 
 struct OwnBuffer {
     std::string_view program; // As the kernel names its process.
