@@ -53,7 +53,7 @@ std::string exact_size(Bytes size) {
 
 std::string slurm_size(Bytes size) {
     const std::uint64_t mib = nearest(size, Bytes::mib(1));
-    return mib != 0 && mib % mib_per_gib == 0 ? format("{}G", mib / mib_per_gib) : format("{}M", mib);
+    return mib != 0 && mib % mib_per_gib == 0 ? std::to_string(mib / mib_per_gib) + 'G' : std::to_string(mib) + 'M';
 }
 
 std::optional<Bytes> parse_slurm_size(std::string_view text) {

@@ -7,12 +7,6 @@ namespace {
 constexpr std::string_view blanks = " \t\r\n";
 }
 
-std::string_view take_until(std::string_view& text, char separator) {
-    const std::string_view taken = text.substr(0, text.find(separator));
-    text.remove_prefix(std::min(taken.size() + 1, text.size()));
-    return taken;
-}
-
 std::string_view take_word(std::string_view& text) {
     text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
     const std::string_view word = text.substr(0, text.find_first_of(blanks));
@@ -61,9 +55,9 @@ bool has_item(std::string_view list, std::string_view item, char separator) {
 }
 
 std::optional<double> parse_decimal(std::string_view text) {
-    const bool has_point = contains(text, ".");
+    if (const auto number = parse_integer(text)) return static_cast<double>(*number);
     const auto whole = parse_integer(take_until(text, '.'));
-    const auto fraction = has_point ? parse_integer(text) : 0;
+    const auto fraction = parse_integer(text);
     if (!whole || !fraction) return std::nullopt;
     auto part = static_cast<double>(*fraction);
     for (std::size_t digit = 0; digit < text.size(); ++digit) part /= 10;

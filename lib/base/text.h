@@ -29,7 +29,11 @@ inline bool consume(std::string_view& text, std::string_view prefix) {
     return true;
 }
 // Removes and returns what comes before the first `separator`, or all of `text`.
-std::string_view take_until(std::string_view& text, char separator);
+inline std::string_view take_until(std::string_view& text, char separator) {
+    const std::string_view taken = text.substr(0, text.find(separator));
+    text.remove_prefix(taken.size() == text.size() ? taken.size() : taken.size() + 1);
+    return taken;
+}
 // Removes and returns the next word; empty at the end.
 std::string_view take_word(std::string_view& text);
 std::string_view trim(std::string_view text);

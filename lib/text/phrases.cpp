@@ -92,8 +92,7 @@ std::string duration_text(std::chrono::seconds time) {
 std::string date_text(std::time_t time) {
     std::tm local{};
     ::localtime_r(&time, &local);
-    std::array<char, 32> text{};
-    return {text.data(), std::strftime(text.data(), text.size(), "%F", &local)};
+    return format("{}-{:02}-{:02}", local.tm_year + 1900, local.tm_mon + 1, local.tm_mday);
 }
 
 std::string clock_text(std::time_t time) {
