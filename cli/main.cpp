@@ -36,7 +36,7 @@ Examples:
   oomwhy list --since now-30days --all-users --by cause
   oomwhy waste --all-users --by account
 
-Exit status: 0 success, 1 doctor found a problem, 2 bad usage, 3 no such job, 4 a Slurm command failed,
+Exit status: 0 success, 1 a check found a problem, 2 bad usage, 3 no such job, 4 a Slurm command failed,
 5 not in a job, 6 no memory limit, 7 something else is unavailable.)";
 
 // As in sacct, squeue and sbatch. -j gives an operand.
