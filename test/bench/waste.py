@@ -22,7 +22,7 @@ def waste_rows(command: str) -> list[str]:
             install_tools(Path(tools), 100_000, {"State": '"COMPLETED"', "Comment": RECORD, **columns},
                           {"State": '"COMPLETED"', "MaxRSS": '(1000000 + i) "K"'})
             cost = measure([command, "waste", "--all-users", *options], Path(tools))
-        assert "in 100000 runs" in cost.outline or '"runs":100000' in cost.end_of_output
+        assert "in 100000 runs" in cost.outline or '"runs":100000' in cost.outline
         rows.append(f"| `oomwhy waste`, 100,000 jobs: {label} | | {cost.seconds:.2f} s of CPU, {cost.mib:.0f} MiB "
                     f"| 5 s, 200 MiB | {'met' if cost.seconds < 5 and cost.mib < 200 else 'MISSED'} |")
     return rows

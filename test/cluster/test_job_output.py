@@ -90,7 +90,8 @@ def test_a_kill_outranks_text_and_success_outranks_it_too(site):
     assert reprinted.state == "FAILED"
     first, second, third, fourth = (explain(site, job.id)["jobs"][0] for job in (killed, went_on, mentions, reprinted))
     assert first["code"] == "job-limit" and re.search(r"also: .*\[alloc-failed]", first["text"])
-    assert second["code"] is None and re.search(r" completed on .*(\n.*)*also: ", second["text"]) and "hint:" not in second["text"]
+    assert second["code"] is None and re.search(r" completed on .*(\n.*)*also: ", second["text"])
+    assert "hint:" not in second["text"]
     for silent in third, fourth:
         assert silent["code"] is None and silent["outputs"][0]["findings"] == [] and "also:" not in silent["text"]
     assert "no sign of memory trouble" in fourth["text"] and "exit code 3" in fourth["text"]

@@ -122,7 +122,8 @@ def test_a_step_that_takes_all_of_the_memory(site):
     assert job.state == "COMPLETED"
     [explained] = explain(site, job.id)["jobs"]
     each = re.search(r"took all of the job's memory.*its own.* (--mem=\d+M)", explained["text"])
-    assert each and 120 < size(site, job.id) >> 20 < 400 and explained["next"]["bytes"] == size(site, job.id), job.output
+    assert each and 120 < size(site, job.id) >> 20 < 400, job.output
+    assert explained["next"]["bytes"] == size(site, job.id)
     cured = site.sbatch(f"-n2 -N1 --mem={size(site, job.id) >> 20}M", both.format(each[1]))
     assert cured.state == "COMPLETED" and cured.output == ""
     assert explain(site, cured.id)["jobs"][0]["blocking_step"] is None
@@ -154,7 +155,8 @@ def test_waste_shows_what_the_user_asks_for(site):
 
 @HAS_TRUE_MAX_RSS
 def test_one_large_rank_on_two_nodes(site):
-    job = site.sbatch("-N2 -n4 --mem-per-cpu=170M -m cyclic", "srun -m cyclic sh -c 'hog $((SLURM_PROCID ? 5 : 230)) 1'")
+    job = site.sbatch("-N2 -n4 --mem-per-cpu=170M -m cyclic",
+                      "srun -m cyclic sh -c 'hog $((SLURM_PROCID ? 5 : 230)) 1'")
     assert job.state == "COMPLETED"
     text = say(site, f"{job.id} --verbose")
     assert re.search(r"23\d MiB in its largest task.* 680 MiB on 2 nodes", text) and "--mem-per-cpu=170M" in text

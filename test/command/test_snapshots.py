@@ -30,7 +30,8 @@ def test_whole_outputs(slurm: Recorded, name: str) -> None:
     printed = ""
     for arguments in SNAPSHOTS[name]:
         output = slurm.shell(f"TZ=UTC oomwhy {arguments} 2>&1").stdout.replace(str(slurm.files), replay.DIRECTORY)
-        lines = [line for line in output.splitlines(keepends=True) if "root's own jobs" not in line]  # Only root is told.
+        # Only root is told that.
+        lines = [line for line in output.splitlines(keepends=True) if "root's own jobs" not in line]
         printed += f"$ oomwhy {arguments.format(**slurm.ids)}\n{''.join(lines)}\n"
     snapshot = Path(__file__).with_name("snapshots") / f"{name}.txt"
     if os.environ.get("OOMWHY_UPDATE_SNAPSHOTS"):
