@@ -86,7 +86,7 @@ void WatchedRun::look(View& view) {
     for (const MemoryUse& use : uses) {
         // The largest task's peak is one series, on whichever node it is.
         const std::string name = use.of == MemoryUse::Of::largest_task ? "" : use.nodes + ' ' + use.step;
-        History& series = continued[name] = std::move(series_[name]);
+        History& series = continued[name] = series_[name];
         const auto drawn = series.trend(age(), use.used, use.limit.value_or(Bytes::unlimited()));
         series.add(age(), use.used);
         view.uses.push_back({use, series.growth(), drawn});

@@ -82,8 +82,8 @@ void print_groups(const WasteReport& report, bool is_verbose) {
 std::string waste_headline(const WasteReport& report) {
     const UseTotals& totals = report.totals;
     if (totals.runs() == 0) return "no run has ended among " + report.scope;
-    const std::string held = format("{} held {} GB-hours of memory in {}", report.scope,
-                                    gb_hours(totals.held_mib_seconds), count_phrase(totals.runs(), "run"));
+    std::string held = format("{} held {} GB-hours of memory in {}", report.scope, gb_hours(totals.held_mib_seconds),
+                              count_phrase(totals.runs(), "run"));
     const Bound bound = bound_of_unused(totals);
     if (bound == Bound::unknown || totals.held_mib_seconds == 0) return held;
     return format("{}, and left {} of it unused", held,

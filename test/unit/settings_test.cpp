@@ -16,10 +16,10 @@ bool is_refused(const UserChoices& choices) {
 } // namespace
 
 TEST_CASE("arguments read the same however they are typed") {
-    using Words = std::vector<std::string>;
-    const Settings settings = parse_arguments(GENERATE(Words{"comment=if-empty", "log=/var/log/A"},
-                                                       Words{"Comment=IF-EMPTY", "LOG=/var/log/A\r"},
-                                                       Words{"comment", "=", "if-empty", "log=", "/var/log/A", "\r"}));
+    using Typed = std::vector<std::string>;
+    const Settings settings = parse_arguments(GENERATE(Typed{"comment=if-empty", "log=/var/log/A"},
+                                                       Typed{"Comment=IF-EMPTY", "LOG=/var/log/A\r"},
+                                                       Typed{"comment", "=", "if-empty", "log=", "/var/log/A", "\r"}));
     CHECK(settings.comment == CommentMode::if_empty);
     CHECK(settings.log_path == "/var/log/A");
     CHECK(settings.problems.empty());

@@ -8,7 +8,7 @@ namespace oomwhy {
 namespace {
 
 // An OOM event is counted before its kill, so it stays in the evidence for this long.
-constexpr Time oom_lifetime{5000};
+constexpr Time life_of_oom_event{5000};
 // The kernel brings a cgroup's statistics up to date every 2 s.
 constexpr Time longest_victim_wait{2200};
 // cgroup v1 tells of an OOM before it counts the kill. That matters only where there is no kernel log.
@@ -27,7 +27,8 @@ constexpr Time events_pause_without_log{500};
 KillListener::KillListener(const CgroupReader& cgroups, TaskTable& tasks, Reading<Descriptor> kernel_log,
                            MarkChannel marks, bool is_in_pid_namespace)
     : cgroups_(cgroups), tasks_(tasks), marks_(std::move(marks)),
-      reader_(std::move(kernel_log), cgroups.source(), cgroups.paths(), oom_lifetime), no_kill_until_(marks::now()) {
+      reader_(std::move(kernel_log), cgroups.source(), cgroups.paths(), life_of_oom_event),
+      no_kill_until_(marks::now()) {
     if (is_in_pid_namespace) reader_.disregard_logged_pids();
 }
 
