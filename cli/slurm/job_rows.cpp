@@ -93,6 +93,10 @@ void read_accounted_step(JobRow& read, const Row& row, Detail detail) {
     if (state_of(row) == RunState::out_of_memory) read.run.oom_steps.emplace_back(name);
     read.run.max_rss = std::max(read.run.max_rss, max_rss);
     if (detail == Detail::outcome) return;
+    // Slurm writes a lowered size into the run's earlier row too. Only the extern step still has the first.
+    if (read.run.state == RunState::resizing && name == "extern" &&
+        tres_memory(row[sacct::alloc_tres]) > tres_memory(read.run.alloc_tres))
+        read.run.alloc_tres = read.run.requested_tres = row[sacct::alloc_tres];
     read.run.steps.push_back(
         {std::string(name), std::string(row[both::nodes]), parse_integer(row[sacct::tasks]).value_or(1),
          parse_integer(row[sacct::node_count]).value_or(1), max_rss, parse_integer<std::time_t>(row[sacct::start]),

@@ -164,6 +164,7 @@ def test_one_large_rank_on_two_nodes(site):
 
 
 @pytest.mark.only(lambda platform: platform.slurm >= "26.05", "only there can a running job's memory be lowered")
+@pytest.mark.config(slurm={"PrologFlags": "Contain"})  # The extern step sets the new limit.
 def test_a_job_whose_memory_was_lowered(site):
     job = site.sbatch("--mem=600M", "hog 300; echo ready; read _ <gate").wait_for_output("ready")
     site.root(f"scontrol update job {job.id} MinMemoryNode=100; sleep 2")
