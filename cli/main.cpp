@@ -17,7 +17,8 @@ namespace {
 
 constexpr const char* overview =
     R"(Usage: oomwhy [JOBID...]    say whether a job was short of memory, and what to change; by default, your last
-       oomwhy watch JOBID   follow a running job's memory, with the time until its limit
+       oomwhy watch         follow your running jobs' memory, or one job's, with the time until the limit
+       oomwhy profile JOBID show where a job's memory went: over time, by stage and by program
        oomwhy list          list the jobs that ran out of memory
        oomwhy size JOBID    print the memory to ask for next time
        oomwhy waste         show which jobs hold memory that they do not use
@@ -108,9 +109,9 @@ Exit run(int count, char** words) {
         return Exit::ok;
     }
     const std::map<std::string, Command (*)()> named = {
-        {"list", list_command}, {"size", size_command},     {"metrics", metrics_command},
-        {"log", log_command},   {"doctor", doctor_command}, {"limit", limit_command},
-        {"mark", mark_command}, {"waste", waste_command},   {"watch", watch_command}};
+        {"list", list_command},     {"size", size_command},      {"metrics", metrics_command}, {"log", log_command},
+        {"doctor", doctor_command}, {"limit", limit_command},    {"mark", mark_command},       {"waste", waste_command},
+        {"watch", watch_command},   {"profile", profile_command}};
     const auto found = named.find(first);
     const int skipped = found == named.end() ? 0 : 1;
     const Command command = found == named.end() ? implied_command({words + 1, words + count}) : found->second();

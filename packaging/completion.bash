@@ -16,8 +16,9 @@ _oomwhy() {
     local words ids=_oomwhy_recent_ids typed=${COMP_WORDS[COMP_CWORD]} command=${COMP_WORDS[1]}
     local filters="--user --all-users --account --partition --name --since --until"
     case $COMP_CWORD:$command in
-    1:*) words="watch list size waste log limit mark doctor metrics --tasks --verbose --version" ;;
+    1:*) words="watch profile list size waste log limit mark doctor metrics --tasks --verbose --version" ;;
     *:watch) words="--interval --count --step" ids=_oomwhy_running_ids ;;
+    *:profile) words="--csv --html --node --run" ;;
     *:list) words="$filters --by --indices --read-output" ;;
     *:size) words="$filters --rule --option --per-cpu --unit --verbose" ;;
     *:waste) words="$filters --by --top --verbose" ids= ;;
@@ -36,10 +37,10 @@ _oomwhy() {
     --step:*) words="auto always never" ids= ;;
     --since:* | --until:*) words="today now-7days now-30days" ids= ;;
     --percent:* | --name:* | --rule:* | --user:* | --account:* | --partition:*) words="" ids= ;;
-    --interval:* | --count:* | --top:* | --timeout:*) words="" ids= ;;
+    --node:* | --run:* | --html:* | --interval:* | --count:* | --top:* | --timeout:*) words="" ids= ;;
     esac
     [[ $ids && $typed != [!0-9]* ]] && words+=" $($ids)"
-    if [[ $command == log && $COMP_CWORD -gt 1 && $typed != -* ]]; then
+    if [[ $command == log && $COMP_CWORD -gt 1 && $typed != -* || $command == profile && $typed == [!0-9-]* ]]; then
         compopt -o default # The shell's own completion of file names.
         COMPREPLY=()
     else

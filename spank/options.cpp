@@ -2,12 +2,23 @@
 
 #include "base/text.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <cstdlib>
 
 namespace oomwhy {
 namespace {
+
+// "JOB:DIRECTORY"
+constexpr const char* inherited_profile = "SLURM_OOMWHY_JOB_PROFILE";
+
+// Slurm passes an option that was given no value on as one of these.
+std::string value_or_on(const UserOption& option, std::string_view value) {
+    return std::string(!option.needs_value && (value.empty() || value == "(null)") ? "on" : value);
+}
 
 UserChoices& typed() {
     static auto* const choices = new UserChoices;
@@ -18,7 +29,8 @@ UserChoices& typed() {
 int take_option(int index, const char* argument, int remote) noexcept {
     try {
         const UserOption& option = user_options.at(static_cast<std::size_t>(index));
-        const std::string& value = (typed().*option.choice).emplace(argument != nullptr ? argument : "");
+        const std::string& value =
+            (typed().*option.choice).emplace(value_or_on(option, argument != nullptr ? argument : ""));
         Settings unused;
         const auto problem = remote == 0 ? option.set(unused, value) : std::nullopt;
         if (problem) slurm_error("--%s: %s", option.name, problem->c_str());
@@ -36,7 +48,7 @@ std::array<std::string, 2> variables_of(std::string_view option) {
 }
 
 template <typename Unset> void unset_options_of_one_job(Unset unset) {
-    for (const char* option : {"oomwhy-retry", "oomwhy-warn"}) {
+    for (const char* option : {"oomwhy-retry", "oomwhy-warn", "oomwhy-profile"}) {
         for (const std::string& variable : variables_of(option)) unset(variable.c_str());
     }
 }
@@ -48,7 +60,7 @@ void register_options(spank_t spank) {
         spank_option entry = {const_cast<char*>(option.name),
                               const_cast<char*>(option.values),
                               const_cast<char*>(option.usage),
-                              1,
+                              option.needs_value ? 1 : 2,
                               static_cast<int>(&option - user_options.data()),
                               take_option};
         spank_option_register(spank, &entry);
@@ -64,7 +76,7 @@ void apply_users_options(spank_t spank, StepStart& start) {
     for (const UserOption& option : user_options) {
         std::optional<std::string>& choice = choices.*option.choice;
         if (!choice) choice = job_variable(spank, variables_of(option.name)[1].c_str());
-        if (!choice) choice = job_variable(spank, option.variable);
+        choice = choice ? value_or_on(option, *choice) : job_variable(spank, option.variable);
     }
     // The steps of a batch job get its warning's level in "JOB:PERCENT". The batch step alone sends the signal.
     constexpr const char* inherited_warning = "SLURM_OOMWHY_JOB_WARN";
@@ -72,6 +84,9 @@ void apply_users_options(spank_t spank, StepStart& start) {
     const std::string inherited = job_variable(spank, inherited_warning).value_or("");
     const bool inherits = !start.is_batch() && !typed().warn && starts_with(inherited, own_job);
     if (inherits) choices.warn = inherited.substr(own_job.size());
+    const std::string jobs_profile = job_variable(spank, inherited_profile).value_or("");
+    start.settings.profile_is_inherited = !start.is_batch() && !typed().profile && starts_with(jobs_profile, own_job);
+    if (start.settings.profile_is_inherited) choices.profile = jobs_profile.substr(own_job.size());
     apply_user_choices(start.settings, choices);
     start.settings.warning.is_inherited = inherits;
     constexpr const char* job_with_retries = "SLURM_OOMWHY_RETRY_JOB";
@@ -82,8 +97,22 @@ void apply_users_options(spank_t spank, StepStart& start) {
     start.may_retry() ? spank_setenv(spank, job_with_retries, std::to_string(start.where.job).c_str(), 1)
                       : spank_unsetenv(spank, job_with_retries);
     unset_options_of_one_job([spank](const char* variable) { spank_unsetenv(spank, variable); });
+    if (choices.profile) spank_setenv(spank, inherited_profile, (own_job + "off").c_str(), 1); // Until it is settled.
     if (const int percent = start.settings.warning.percent; percent != 0)
         spank_setenv(spank, inherited_warning, (own_job + std::to_string(percent)).c_str(), 1);
+}
+
+std::string settle_profile_directory(spank_t spank, const StepStart& start) {
+    std::string directory = start.settings.profile;
+    if (directory.empty()) return {};
+    if (directory[0] != '/') {
+        std::string own(PATH_MAX, '\0');
+        if (::getcwd(own.data(), own.size()) == nullptr) return {};
+        directory = own.c_str() + (directory == "." ? "" : '/' + directory);
+    }
+    if (start.is_batch())
+        spank_setenv(spank, inherited_profile, (std::to_string(start.where.job) + ':' + directory).c_str(), 1);
+    return directory;
 }
 
 // The controller shows a running job only with the partition and the QOS that it got.

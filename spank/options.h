@@ -14,5 +14,7 @@ void pass_on_lists();
 void warn_of_impossible_retry();
 // On the node: each option, or else its variable.
 void apply_users_options(spank_t spank, StepStart& start);
+// In the first task, which is in the step's working directory. The batch step's goes for the job's other steps too.
+std::string settle_profile_directory(spank_t spank, const StepStart& start);
 
 } // namespace oomwhy

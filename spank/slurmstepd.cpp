@@ -106,7 +106,7 @@ Reading<std::string> extern_membership() {
 } // namespace
 
 std::optional<std::string> job_variable(spank_t spank, const char* name) {
-    std::array<char, 256> value{};
+    std::array<char, 1024> value{};
     const spank_err_t status = spank_getenv(spank, name, value.data(), value.size() - 1);
     return status == ESPANK_SUCCESS || status == ESPANK_NOSPACE ? std::optional<std::string>(value.data())
                                                                 : std::nullopt;
@@ -132,9 +132,9 @@ StepStart read_step_start(spank_t spank) {
     start.cpu_count = item<std::uint16_t>(spank, S_JOB_NCPUS).value_or(0);
     start.job_mib = item<std::uint64_t>(spank, S_JOB_ALLOC_MEM);
     start.step_mib = item<std::uint64_t>(spank, S_STEP_ALLOC_MEM);
-    for (const char* name :
-         {"SLURM_MEM_PER_GPU", "SLURM_MEM_PER_CPU", "SLURM_MEM_PER_NODE", "SLURM_JOB_NUM_NODES", "SLURM_RLIMIT_AS",
-          "SLURM_RLIMIT_DATA", "LC_ALL", "LC_CTYPE", "LANG", partitions_variable, qos_variable}) {
+    for (const char* name : {"SLURM_MEM_PER_GPU", "SLURM_MEM_PER_CPU", "SLURM_MEM_PER_NODE", "SLURM_JOB_NUM_NODES",
+                             "SLURM_RLIMIT_AS", "SLURM_RLIMIT_DATA", "LC_ALL", "LC_CTYPE", "LANG", "SLURM_JOB_NAME",
+                             partitions_variable, qos_variable, watch_variable}) {
         if (auto value = job_variable(spank, name)) start.variables[name] = *std::move(value);
     }
     start.cgroup_conf = cgroup_conf();

@@ -1,5 +1,6 @@
 #include "step_hooks.h"
 
+#include "base/text.h"
 #include "cgroup/leave.h"
 #include "fork_guard.h"
 #include "marks/format.h"
@@ -7,6 +8,7 @@
 
 #include <poll.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace oomwhy {
@@ -52,10 +54,14 @@ void StepHooks::prepare_task(spank_t spank) {
     }
     if (slot != 0) return;
     // Only here does a requeued job show, short of asking the controller.
-    const bool is_restart = start_.is_batch() && job_variable(spank, "SLURM_RESTART_COUNT").value_or("0") != "0";
+    const std::string run = job_variable(spank, "SLURM_RESTART_COUNT").value_or("0");
+    const bool is_restart = start_.is_batch() && run != "0";
+    const mode_t mask = ::umask(0);
+    ::umask(mask);
     const auto mounts = Descriptor::open("/proc/self/mountinfo");
     const auto root = Descriptor::open("/", O_PATH);
-    watcher_.send(FirstTaskReady{is_restart, clock_now()},
+    watcher_.send(FirstTaskReady{is_restart, clock_now(), parse_integer<std::uint32_t>(run).value_or(0), mask,
+                                 settle_profile_directory(spank, start_)},
                   mounts && root ? std::vector{mounts->number(), root->number()} : std::vector<int>());
     if (is_restart) watcher_.wait_for({WatcherMessage::script_may_start});
 }

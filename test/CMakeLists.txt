@@ -3,9 +3,9 @@ if(NOT Catch2_FOUND)
     message(FATAL_ERROR "The unit tests need Catch2 2 or 3. Install it, or pass -DBUILD_TESTING=OFF.")
 endif()
 
-add_library(oomwhy_properties STATIC fuzz/properties.cpp fuzz/log_property.cpp)
+add_library(oomwhy_properties STATIC fuzz/properties.cpp fuzz/log_property.cpp fuzz/profile_property.cpp)
 target_include_directories(oomwhy_properties PUBLIC .)
-target_link_libraries(oomwhy_properties PUBLIC oomwhy_logs oomwhy_kills)
+target_link_libraries(oomwhy_properties PUBLIC oomwhy_logs oomwhy_profiles oomwhy_kills)
 
 add_library(oomwhy_test_support STATIC unit/capture.cpp unit/support.cpp)
 target_compile_definitions(oomwhy_test_support PUBLIC
@@ -21,7 +21,7 @@ endif()
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*_test.cpp)
 list(FILTER unit_sources EXCLUDE REGEX "/watcher_test\\.cpp$")
-add_executable(unit_tests ${unit_sources})
+add_executable(unit_tests ${unit_sources} bench/simulated_profile.cpp)
 target_link_libraries(unit_tests PRIVATE oomwhy_test_support oomwhy_properties oomwhy_commands oomwhy_watcher)
 add_test(NAME unit COMMAND unit_tests)
 
@@ -43,6 +43,10 @@ add_test(NAME simulation COMMAND simulation_tests)
 add_executable(sample_bench EXCLUDE_FROM_ALL bench/sample_bench.cpp)
 target_link_libraries(sample_bench PRIVATE oomwhy_watcher Threads::Threads)
 
+add_executable(profile_simulation EXCLUDE_FROM_ALL bench/profile_simulation.cpp bench/simulated_profile.cpp)
+target_include_directories(profile_simulation PRIVATE .)
+target_link_libraries(profile_simulation PRIVATE oomwhy_policy)
+
 # Optimising the tests themselves only slows the build.
 foreach(target oomwhy_test_support unit_tests watcher_tests simulation_tests)
     target_compile_options(${target} PRIVATE -O0)
@@ -50,7 +54,7 @@ endforeach()
 
 option(OOMWHY_FUZZ "Build the libFuzzer targets, which needs clang" OFF)
 if(OOMWHY_FUZZ)
-    foreach(parser kernel_log cgroup_files alloc_tres comment log)
+    foreach(parser kernel_log cgroup_files alloc_tres comment log profile)
         add_executable(fuzz_${parser} fuzz/target.cpp)
         target_compile_definitions(fuzz_${parser} PRIVATE PROPERTY=check_${parser})
         target_link_libraries(fuzz_${parser} PRIVATE oomwhy_properties)

@@ -4,10 +4,11 @@ add_layer(node oomwhy_decisions)
 add_layer(samples oomwhy_node)
 add_layer(kills oomwhy_samples oomwhy_marks)
 add_layer(children oomwhy_node rt)
+add_layer(profiling oomwhy_samples oomwhy_children oomwhy_marks)
 
 # All but its start is a library, so that the unit tests can run it too.
 add_library(oomwhy_watcher STATIC loop.cpp step_sensors.cpp)
-target_link_libraries(oomwhy_watcher PUBLIC oomwhy_kills oomwhy_children)
+target_link_libraries(oomwhy_watcher PUBLIC oomwhy_kills oomwhy_profiling)
 target_include_directories(oomwhy_watcher PUBLIC .)
 
 add_node_program(oomwhy-watch main.cpp)

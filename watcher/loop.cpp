@@ -5,7 +5,15 @@
 namespace oomwhy {
 namespace {
 
-enum Slot { plugin_slot = StepSensors::descriptor_count, caller_slot, output_slot, logs_slot, reader_slot, slot_count };
+enum Slot {
+    plugin_slot = StepSensors::descriptor_count,
+    caller_slot,
+    output_slot,
+    logs_slot,
+    reader_slot,
+    profile_slot,
+    slot_count
+};
 
 } // namespace
 
@@ -23,6 +31,7 @@ void Loop::advance() {
     if (last_exit_ && !decider_.knows_tasks_ended()) end_tasks();
     if (counted_ && decider_.knows_tasks_ended())
         decider_.plugin_counted(*std::exchange(counted_, std::nullopt), std::time(nullptr), now());
+    if (sensors_) sensors_->profile().end_overdue_child(now());
     decider_.advance(now());
     output_.end_overdue_writer(now());
     output_.flush();
@@ -52,6 +61,10 @@ void Loop::sleep_and_wake() {
         sensors_->add_descriptors(polled.data());
         wake = earliest({wake, last_exit_ ? Timer(now() + KillListener::victim_check) : sensors_->timer()});
     }
+    if (sensors_) {
+        polled[profile_slot] = {sensors_->profile().child_descriptor(), POLLIN, 0};
+        wake = earliest({wake, sensors_->profile().timer()});
+    }
     polled[plugin_slot] = {plugin_.descriptor(), POLLIN, 0};
     polled[caller_slot] = {caller_.descriptor(), POLLIN, 0};
     polled[output_slot] = {output_.descriptor(), POLLIN, 0};
@@ -70,6 +83,7 @@ void Loop::sleep_and_wake() {
     if (is_sensing) sensors_->wake(polled.data(), has_slept, now());
     if (is_ready(plugin_slot)) read_plugin();
     if (is_sensing) sensors_->read_ready(polled.data(), now());
+    if (is_ready(profile_slot)) sensors_->profile().take_child_news();
     if (is_ready(output_slot)) output_.take_progress();
     if (is_ready(logs_slot)) logs_.take_progress();
     if (is_ready(reader_slot)) {
@@ -101,7 +115,7 @@ void Loop::take(const PluginMessage& message, std::vector<Descriptor> descriptor
         }
         sensors_->task_started(*task, now());
     } else if (const auto* ready = std::get_if<FirstTaskReady>(&message)) {
-        if (sensors_) sensors_->set_task_mounts(std::move(descriptors));
+        if (sensors_) sensors_->first_task_is_ready(*ready, std::move(descriptors));
         if (ready->is_restart) decider_.script_waits(ready->clock - step_.clock_at_start, now());
     } else if (const auto* exit = std::get_if<TaskExit>(&message)) {
         if (sensors_) sensors_->task_exited(*exit, now());

@@ -24,7 +24,9 @@ private:
     void read_output() override { output_.look_for_signal(reader_); }
     void tell_plugin(WatcherMessage message) override { plugin_.send(message); }
     void write_to_user(const std::string& text, bool reports_kill) override { output_.write({text, reports_kill}); }
-    bool is_writing_to_user() const override { return output_.is_writing(); }
+    bool is_writing_to_user() const override {
+        return output_.is_writing() || (sensors_ && sensors_->awaits_profile());
+    }
     void log(const std::string& text) override { logs_.log(text); }
     void log_event(const Event& event) override { logs_.log_event(event); }
     void note_record(const Record& record) override;

@@ -4,6 +4,7 @@
 #include "cgroup/leave.h"
 #include "children/warning_signal.h"
 #include "node/proc.h"
+#include "policy/thinning.h"
 
 #include <unistd.h>
 
@@ -16,7 +17,7 @@ namespace {
 constexpr Bytes least_roomy_limit = Bytes::mib(4);
 constexpr Time longest_child_wait{2000};
 
-enum SensorSlot { tmpfs_slot = KillListener::descriptor_count, signaller_slot };
+enum SensorSlot { tmpfs_slot = KillListener::descriptor_count, signaller_slot, waking_slot };
 
 } // namespace
 
@@ -24,6 +25,7 @@ StepSensors::StepSensors(const Step& step, const TaskStart& first, Sources sourc
                          Time now)
     : step_(step), decider_(decider), effects_(effects), cgroups_(first.membership, sources.mountinfo),
       notes_(sources.node_directory, cgroups_.job_directory(), step.where.job), tasks_(step.task_count),
+      profile_(step, cgroups_, effects, sources.node_directory, sources.marks.number(), sources.is_in_pid_namespace),
       kills_(cgroups_, tasks_, std::move(sources.kernel_log), MarkChannel(std::move(sources.marks)),
              sources.is_in_pid_namespace),
       samplers_(step, cgroups_, tasks_, notes_, now), may_move_slurmstepd_(first.may_move_slurmstepd),
@@ -37,6 +39,11 @@ void StepSensors::task_started(const TaskStart& task, Time now) {
     if (limits.job.limit && *limits.job.limit < least_roomy_limit) move_slurmstepd();
     effects_.tell_plugin(WatcherMessage::has_baseline);
     decider_.tasks_started(limits, user_has_terminal_, now);
+}
+
+void StepSensors::first_task_is_ready(const FirstTaskReady& ready, std::vector<Descriptor> mounts) {
+    task_mounts_ = std::move(mounts);
+    profile_.task_is_ready(ready, samplers_.history().history());
 }
 
 void StepSensors::task_exited(const TaskExit& exit, Time now) {
@@ -58,6 +65,7 @@ void StepSensors::add_descriptors(pollfd* polled) const {
     kills_.add_descriptors(polled);
     polled[tmpfs_slot] = {tmpfs_search_.descriptor(), POLLIN, 0};
     polled[signaller_slot] = {signaller_.descriptor(), POLLIN, 0};
+    polled[waking_slot] = {profile_.waking_descriptor(), POLLIN, 0};
 }
 
 void StepSensors::wake(const pollfd* polled, bool has_slept, Time now) {
@@ -67,6 +75,7 @@ void StepSensors::wake(const pollfd* polled, bool has_slept, Time now) {
 
 void StepSensors::read_ready(const pollfd* polled, Time now) {
     if (polled[KillListener::log_slot].revents != 0) kills_.read_kernel_log(now);
+    if (polled[waking_slot].revents != 0) profile_.take_waking(samplers_.history().history());
     if (polled[tmpfs_slot].revents != 0) {
         full_tmpfs_ = tmpfs_search_.receive<FullTmpfs>();
         tmpfs_search_.dismiss();
@@ -82,9 +91,11 @@ void StepSensors::read_ready(const pollfd* polled, Time now) {
 void StepSensors::advance(Time now) {
     if (kills_.take_if_look_is_due(now)) look(false, now);
     const KillTally& kills = decider_.incidents().kills();
-    const SampleNews news =
+    SampleNews news =
         samplers_.take_due_samples(now, kills.processes > 0 || (step_.may_retry() && kills_.job_had_oom()));
+    if (step_.settings.report != ReportMode::off) scripts_.follow(samplers_.history().largest_pids(), now);
     if (news.stall) {
+        news.stall->first.limit.curve = curve_of(samplers_.history().history(), now);
         move_slurmstepd(); // It is slowed down with the job.
         decider_.found({news.stall->first, news.stall->second, std::time(nullptr)}, now);
     }
@@ -110,9 +121,17 @@ void StepSensors::move_slurmstepd() {
 }
 
 void StepSensors::look(bool is_final, Time now) {
-    for (const RawIncident& found :
-         kills_.look(now, is_final, decider_.incidents().allocation(), samplers_.history())) {
+    for (RawIncident& found : kills_.look(now, is_final, decider_.incidents().allocation(), samplers_.history())) {
         samplers_.kill_was_found();
+        Kill& kill = std::get<Kill>(found.finding);
+        const bool is_own_limit = kill.verdict.cause == Cause::job_limit || kill.verdict.cause == Cause::step_limit;
+        // The curve of a step of srun's is its own, without the job's other steps.
+        const Bytes of_others = step_.is_batch() ? Bytes() : kill.limit.other_steps.value_or(Bytes());
+        kill.limit.curve =
+            curve_of(samplers_.history().history(), now,
+                     is_own_limit && kill.limit.size ? std::optional(*kill.limit.size - of_others) : std::nullopt);
+        if (kill.victim) found.victim_program = scripts_.name_of(*kill.victim);
+        profile_.add_kill(kill, found.victim_program);
         decider_.found(found, now);
     }
 }
@@ -122,6 +141,8 @@ std::optional<StepEnd> StepSensors::take_last_look(const LastTaskExit& last_exit
     const bool awaits_child = (warning_ || tmpfs_search_.is_running()) && now < ended.at + longest_child_wait;
     if (kills_.should_wait_for_victim(now) || awaits_child) return std::nullopt;
     look(true, now);
+    profile_.end_step(now);
+    ended.curve = curve_of(samplers_.history().history(), ended.at);
     ended.wait_statuses = tasks_.wait_statuses();
     if (tasks_.is_empty()) return ended;
 
@@ -133,6 +154,7 @@ std::optional<StepEnd> StepSensors::take_last_look(const LastTaskExit& last_exit
     ended.batch_step_is_here = step_.is_batch() || (had_trouble && cgroups_.batch_step_is_here());
     if (step_.settings.comment == CommentMode::always && !kills_.job_had_oom())
         ended.peak = peak_to_record(largest_process, ended.has_failed_task());
+    if (step_.settings.comment == CommentMode::always) ended.top = largest_process_to_record();
     if (step_.job_with_retries && ended.was_terminated()) check(notes_.add_unfinished_step(step_.where.step));
     if (!step_.is_batch()) return ended;
 
@@ -157,6 +179,15 @@ std::optional<Peak> StepSensors::peak_to_record(Bytes largest_process, bool has_
     check(notes_.add_peak(*own));
     // A step that fails may be all of its job. On a further node, nothing else would tell of that node's need.
     return cgroups_.batch_step_is_here() || (has_failed && step_.job_node_count == 1) ? std::nullopt : own;
+}
+
+// Of all the job's steps on this node.
+std::string StepSensors::largest_process_to_record() {
+    const LargestProcess& own = samplers_.largest_process();
+    LargestProcess noted = notes_.largest_process();
+    if (own.size <= noted.size) return std::move(noted.name);
+    if (!step_.is_batch()) check(notes_.add_largest_process(own));
+    return own.name;
 }
 
 void StepSensors::check(const JobNotes::Outcome& failure) {

@@ -3,6 +3,8 @@
 #include "children/child.h"
 #include "decisions/decider.h"
 #include "kills/kill_listener.h"
+#include "profiling/profile_link.h"
+#include "profiling/script_names.h"
 #include "samples/samplers.h"
 
 namespace oomwhy {
@@ -19,7 +21,7 @@ struct Sources {
 // Reads a step's cgroups and processes from its first task's start to its end, and tells the Decider what it finds.
 class StepSensors {
 public:
-    static constexpr std::size_t descriptor_count = KillListener::descriptor_count + 2;
+    static constexpr std::size_t descriptor_count = KillListener::descriptor_count + 3;
 
     StepSensors(const Step& step, const TaskStart& first, Sources sources, Decider& decider, Effects& effects,
                 Time now);
@@ -27,8 +29,8 @@ public:
     StepSensors& operator=(const StepSensors&) = delete;
 
     void task_started(const TaskStart& task, Time now);
-    // The first task's mount table and root.
-    void set_task_mounts(std::vector<Descriptor> descriptors) { task_mounts_ = std::move(descriptors); }
+    // With its mount table and its root.
+    void first_task_is_ready(const FirstTaskReady& ready, std::vector<Descriptor> mounts);
     void task_exited(const TaskExit& exit, Time now);
     void slurmstepd_ended() { may_move_slurmstepd_ = false; }
 
@@ -43,10 +45,14 @@ public:
     std::optional<StepEnd> take_last_look(const LastTaskExit& last_exit, Time now);
 
     const CgroupReader& cgroups() const { return cgroups_; }
+    // It goes on for a moment after the last look.
+    ProfileLink& profile() { return profile_; }
+    bool awaits_profile() const { return profile_.timer().is_set(); }
     void note_record(const Record& record) { check(notes_.add_record(record)); }
 
 private:
     void look(bool is_final, Time now);
+    std::string largest_process_to_record();
     void warn(const NearLimit& level);
     void move_slurmstepd();
     std::optional<Peak> peak_to_record(Bytes largest_process, bool has_failed);
@@ -58,6 +64,8 @@ private:
     CgroupReader cgroups_;
     JobNotes notes_;
     TaskTable tasks_;
+    ProfileLink profile_; // Before the marks' file is moved.
+    ScriptNames scripts_{step_};
     KillListener kills_;
     Samplers samplers_;
     bool may_move_slurmstepd_, user_has_terminal_;

@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "base/format.h"
 #include "base/text.h"
+#include "jobs/gather.h"
 
 #include <oomwhy/oomwhy.h>
 
@@ -105,6 +106,22 @@ std::optional<JobId> parse_job_operand(std::string_view typed) {
 JobId job_operand(std::string_view typed) {
     if (const auto id = parse_job_operand(typed)) return *id;
     throw CommandError(Exit::usage, in_quotes(typed) + " is neither a command nor a job's id, such as 4242 or 5_3");
+}
+
+std::vector<JobId> Arguments::job_ids() const {
+    std::vector<JobId> ids;
+    for (std::string_view rest : operands) { // "1,9", as Slurm's own commands take it.
+        do ids.push_back(job_operand(trim(take_until(rest, ','))));
+        while (!rest.empty());
+    }
+    return ids;
+}
+
+JobId last_job() {
+    const Progress progress("looking for your last job");
+    keep_to_one_cluster();
+    if (const auto id = read_last_job_id()) return *id;
+    throw NoSuchJob("you have no job of the last 7 days: give an id, or see --help");
 }
 
 void require_library_success(int status) {

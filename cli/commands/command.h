@@ -45,6 +45,8 @@ struct Arguments {
     std::optional<Bytes> unit() const;
     // The jobs that the filters choose.
     JobQuery query() const;
+    // All operands.
+    std::vector<JobId> job_ids() const;
 };
 
 struct Command {
@@ -61,6 +63,7 @@ Command log_command();
 Command size_command();
 Command waste_command();
 Command watch_command();
+Command profile_command();
 Command metrics_command();
 Command doctor_command();
 Command limit_command();
@@ -85,6 +88,8 @@ std::string scope_phrase(const JobQuery& query);
 std::optional<JobId> parse_job_operand(std::string_view typed);
 // Throws on anything else.
 JobId job_operand(std::string_view typed);
+// The one that the caller submitted last. Throws if there is none.
+JobId last_job();
 
 // Throws what a failed call of liboomwhy means for a command.
 void require_library_success(int status);

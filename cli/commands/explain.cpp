@@ -24,20 +24,9 @@ Examples:
 
 Exit status: 0 success, whatever was found; 2 bad usage; 3 no such job, after the others are explained; 4 sacct failed.)";
 
-JobId last_job() {
-    const Progress progress("looking for your last job");
-    keep_to_one_cluster();
-    if (const auto id = read_last_job_id()) return *id;
-    throw NoSuchJob("you have no job of the last 7 days: give an id, or see --help");
-}
-
 Exit explain(const Arguments& arguments) {
     const SummaryOptions options = {arguments.has("json"), arguments.has("tasks"), arguments.has("verbose")};
-    std::vector<JobId> ids;
-    for (std::string_view rest : arguments.operands) { // "1,9", as Slurm's own commands take it.
-        do ids.push_back(job_operand(trim(take_until(rest, ','))));
-        while (!rest.empty());
-    }
+    std::vector<JobId> ids = arguments.job_ids();
     if (ids.empty()) ids.push_back(last_job());
     Exit status = Exit::ok;
     bool has_printed = false;

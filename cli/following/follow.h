@@ -11,7 +11,9 @@ struct FollowOptions {
     bool as_json = false;
 };
 
-// Shows one look after another, through requeues. Returns true once the job has ended, and accounting knows that.
+// Both show one look after another, through requeues. They return true once all has ended, and accounting knows that.
 bool follow_job(const JobId& id, const FollowOptions& options);
+// As a table. With no ids, the caller's own jobs.
+bool follow_jobs(const std::vector<JobId>& ids, const FollowOptions& options);
 
 } // namespace oomwhy

@@ -1,7 +1,6 @@
-// Follows one run of a job, through a step in it where that is safe, and through sstat otherwise.
+// Follows one run of a job: through its profile, and through sstat while it has none.
 #pragma once
 
-#include "following/probe_step.h"
 #include "following/view.h"
 
 namespace oomwhy {
@@ -11,29 +10,31 @@ constexpr Names<StepChoice, 3> step_choices = {{"auto", "always", "never"}};
 
 class WatchedRun {
 public:
-    // Throws if scontrol fails.
-    WatchedRun(Job job, bool is_callers, StepChoice choice);
+    WatchedRun(Job job, std::uint32_t run, bool is_callers, StepChoice choice);
 
-    // Fills in the view's figures. Throws if sstat fails.
+    // Fills in the view's figures. Throws if one of Slurm's commands fails.
     void look(View& view);
-    // How long the figures have come from their present source.
-    std::chrono::milliseconds age() const;
 
 private:
+    // False if no profile of this run is being written.
+    bool look_at_profile(View& view);
+    bool start_profile(View& view);
     std::vector<RunningStep> read_steps();
-    std::vector<MemoryUse> read_uses();
     // Empty if a step may start.
-    std::string objection_to_step(std::vector<RunningStep> steps) const;
+    std::string objection_to_step(const std::vector<RunningStep>& steps, const std::vector<MemoryUse>& uses) const;
 
     Job job_;
+    std::uint32_t run_;
     bool is_callers_;
     StepChoice choice_;
-    SlurmConfig config_;
-    RunLimits limits_;
-    std::optional<ProbeStep> step_;
-    std::string why_no_step_; // Once it is set, no step is started: each would be another in the job's accounting.
-    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-    std::map<std::string, History> series_;
+    std::vector<std::string> places_;
+    std::string
+        why_no_profile_; // Set once a step has asked: each further one would be another in the job's accounting.
+
+    // For sstat's figures.
+    std::optional<RunLimits> limits_;
+    SstatFigure figure_ = SstatFigure::unknown;
+    std::map<std::string, std::vector<ProfileSample>> series_;
 };
 
 } // namespace oomwhy

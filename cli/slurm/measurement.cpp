@@ -77,8 +77,6 @@ Measurement measurement_of(const SlurmConfig& config, const std::vector<NodeRow>
     if (!ends_with(config.value("JobAcctGatherType"), "cgroup")) return measurement;
     measurement.is_of_first_node_only =
         release->measures_first_node_only() && contains(config.value("TaskPlugin"), "cgroup");
-    measurement.counts_everything =
-        release->stores_v1_peak() || (release->counts_v2_file_cache() && config.lists("CgroupPlugin", "cgroup/v2"));
     const bool stores_peak = config.lists("CgroupPlugin", "cgroup/v1")
                                  ? release->stores_v1_peak()
                                  : release->stores_v2_peak() && kernels_have_peak == true;

@@ -26,7 +26,6 @@ struct Measurement {
     SstatFigure figure = SstatFigure::unknown;
     std::uint64_t sample_seconds = 0;   // Zero if unknown.
     bool is_of_first_node_only = false; // Of a step that has several.
-    bool counts_everything = false;     // MaxRSS has all that is charged to a task, files in a tmpfs too.
     bool is_peak = false;               // MaxRSS is the kernel's own, with file cache, and not the largest sample.
     std::optional<std::uint64_t> most_cpus = {}; // Of any one node.
     std::optional<Bytes> largest_node = {};

@@ -31,7 +31,7 @@ SharesByList parse_shares(std::string_view listing, std::uint32_t raw_id) {
 
 } // namespace
 
-// "12.0|n[1-2]|2|62914560|n2|cpu=00:00:00,energy=0,fs/disk=2012,mem=104857600,pages=0,vmem=0"
+// "12.0|n[1-2]|2|62914560|n2|cpu=00:00:00,energy=0,fs/disk=2012,mem=104857600,pages=0,vmem=0|fs/disk=16"
 std::vector<RunningStep> parse_running_steps(std::string_view listing, std::uint32_t raw_id) {
     std::vector<RunningStep> steps;
     while (!listing.empty()) {
@@ -45,7 +45,11 @@ std::vector<RunningStep> parse_running_steps(std::string_view listing, std::uint
         step.tasks = parse_integer(take_until(line, '|')).value_or(1);
         const auto largest = parse_measured_size(take_until(line, '|'));
         step.largest_node = take_until(line, '|');
-        const auto used = parse_measured_size(tres_value(line, "mem"));
+        const std::string_view in = take_until(line, '|');
+        const auto used = parse_measured_size(tres_value(in, "mem"));
+        for (const std::string_view usage : {in, line})
+            step.read_and_written =
+                step.read_and_written + parse_measured_size(tres_value(usage, "fs/disk")).value_or(Bytes());
         if (!used || !largest || step.nodes.empty()) continue;
         step.used = *used;
         step.largest_task = *largest;
@@ -55,30 +59,15 @@ std::vector<RunningStep> parse_running_steps(std::string_view listing, std::uint
 }
 
 std::vector<RunningStep> read_running_steps(std::uint32_t raw_id) {
-    Outcome outcome =
-        run_program({"sstat", "--noheader", "--parsable2", "--noconvert", "--allsteps",
-                     "--format=JobID,Nodelist,NTasks,MaxRSS,MaxRSSNode,TRESUsageInTot", format("--jobs={}", raw_id)});
+    Outcome outcome = run_program({"sstat", "--noheader", "--parsable2", "--noconvert", "--allsteps",
+                                   "--format=JobID,Nodelist,NTasks,MaxRSS,MaxRSSNode,TRESUsageInTot,TRESUsageOutTot",
+                                   format("--jobs={}", raw_id)});
     std::vector<RunningStep> steps = parse_running_steps(outcome.output, raw_id);
     // It exits with 0 whatever went wrong.
     const bool has_no_step = contains(lower_case(outcome.errors), "no steps running");
     if (steps.empty() && contains(outcome.errors, "error:") && !has_no_step) outcome.succeeded = false;
     require_success("sstat", outcome);
     return steps;
-}
-
-// "\tNode 0 (n1), 2 task(s): 0 1"
-std::uint64_t most_tasks_on_node(const RunningStep& step, std::uint32_t raw_id) {
-    if (is_one_node(step.nodes)) return step.tasks;
-    if (step.name == "extern") return 1;
-    const std::string layout = run_program({"sattach", "--layout", format("{}.{}", raw_id, step.name)}).output;
-    std::uint64_t most = 0;
-    for (std::string_view rest = layout; !rest.empty();) {
-        std::string_view line = trim(take_until(rest, '\n'));
-        if (!consume(line, "Node ")) continue;
-        take_until(line, ',');
-        most = std::max(most, parse_integer(take_word(line)).value_or(step.tasks));
-    }
-    return most > 0 ? most : step.tasks;
 }
 
 std::optional<Bytes> NodeShares::of(const std::string& node) const {

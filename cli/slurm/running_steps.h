@@ -20,6 +20,7 @@ struct RunningStep {
     Bytes largest_task;       // The most that any one has used so far,
     std::string largest_node; // and where.
 
+    Bytes read_and_written = {};
     std::optional<Bytes> allocation = {}; // On all of its nodes. Only accounting has it.
 };
 
@@ -27,8 +28,6 @@ struct RunningStep {
 std::vector<RunningStep> parse_running_steps(std::string_view listing, std::uint32_t raw_id);
 // Throws if sstat fails, as it does for another user's job.
 std::vector<RunningStep> read_running_steps(std::uint32_t raw_id);
-// The most tasks that the step has on any node, or a number that is surely no less.
-std::uint64_t most_tasks_on_node(const RunningStep& step, std::uint32_t raw_id);
 
 // A running job's memory on its nodes. With --mem-per-cpu it differs between them.
 struct NodeShares {

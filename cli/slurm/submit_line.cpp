@@ -12,7 +12,8 @@ namespace {
 constexpr std::string_view short_flags = "HhOQsvWV";
 constexpr std::string_view long_flags =
     "--consolidate-segments,--contiguous,--exclusive,--external,--get-user-env,--hold,--ignore-pbs,--nice,--no-kill,"
-    "--no-requeue,--oom-kill-step,--overcommit,--oversubscribe,--parsable,--propagate,--quiet,--reboot,--requeue,"
+    "--no-requeue,--oom-kill-step,--oomwhy-profile,--overcommit,--oversubscribe,--parsable,--propagate,--quiet,--"
+    "reboot,--requeue,"
     "--resv-ports,--spread-job,--spread-segments,--stepmgr,--use-min-nodes,--verbose,--wait";
 // Those that this program looks for, and those whose value may well be the name of a script.
 constexpr std::string_view long_options_with_value = "--array,--bbf,--chdir,--comment,--dependency,--error,--export,--"

@@ -6,6 +6,7 @@
 #include "jobs/run_shape.h"
 #include "jobs/verdict.h"
 #include "logs/render.h"
+#include "summaries/profile_summary.h"
 #include "text/hints.h"
 #include "text/phrases.h"
 #include "text/report.h"
@@ -270,6 +271,8 @@ JobSummary summarise_job(const JobHistory& history) {
 
 std::string summary_text(const JobSummary& summary, bool is_verbose, const MessageStyle& style) {
     std::vector<std::string> parts = {message_text(answer_of(summary, is_verbose), style)};
+    if (std::string drawing = recorded_drawing(summary.job, style, summary.utf8); !drawing.empty())
+        parts.push_back(std::move(drawing));
     // The hint of a run that has been followed by another is out of date.
     if (is_verbose || (summary.job.last().code && summary.reruns.empty())) {
         for (std::string& report : reports_of(summary.job, is_verbose, style)) parts.push_back(std::move(report));

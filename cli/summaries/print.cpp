@@ -42,6 +42,7 @@ std::vector<JobSummary> summaries_of_parts(const std::vector<JobHistory>& parts,
         JobSummary& summary = summaries.emplace_back(summarise_job(part));
         if (is_running) summary.current = read_current_use(job);
         summary.accounting_keeps_comments = accounting_keeps_comments();
+        summary.utf8 = locale_is_utf8();
     }
     return summaries;
 }

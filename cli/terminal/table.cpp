@@ -23,19 +23,23 @@ void Table::add(std::vector<std::string> cells) {
 }
 
 void Table::print() {
-    if (!has_rows_) return;
-    std::string line;
+    for (const std::string& line : take_lines()) print_line(line);
+}
+
+std::vector<std::string> Table::take_lines() {
+    std::vector<std::string> lines;
+    if (!has_rows_) return lines;
     for (const std::vector<std::string>& cells : unprinted_) {
-        line.clear();
+        std::string& line = lines.emplace_back();
         for (std::size_t index = 0; index < cells.size(); ++index) {
             const std::size_t padding = columns_[index].width - character_count(cells[index]);
             const std::size_t before = columns_[index].is_figure ? padding : 0;
             line.append(before, ' ').append(cells[index]);
             if (index + 1 < cells.size()) line.append(padding - before + 2, ' ');
         }
-        print_line(line);
     }
     unprinted_.clear();
+    return lines;
 }
 
 } // namespace oomwhy

@@ -15,6 +15,8 @@ public:
     void add(std::vector<std::string> cells);
     // Call at the end. With no rows it prints nothing.
     void print();
+    // In place of that, for a table of under 1,000 rows.
+    std::vector<std::string> take_lines();
 
 private:
     struct Column {

@@ -45,6 +45,16 @@ bool is_control(char32_t code) {
            (code >= 0x2066 && code <= 0x2069);
 }
 
+// Control characters become spaces, and invalid UTF-8 becomes U+FFFD.
+std::string one_valid_line(std::string_view text) {
+    std::string line;
+    while (!text.empty()) {
+        const Character character = take_character(text);
+        line += !character.valid ? "\ufffd" : is_control(character.code) ? " " : character.bytes;
+    }
+    return line;
+}
+
 } // namespace
 
 std::string printable(std::string_view text, std::size_t most) {
@@ -111,6 +121,24 @@ std::string json_string(std::string_view text) {
         }
     }
     return json += '"';
+}
+
+std::string csv_text(std::string_view text) {
+    const std::string line = one_valid_line(text);
+    const std::size_t first = line.find_first_not_of(' ');
+    const bool is_formula = first != std::string::npos && line.find_first_of("=+-@") == first;
+    std::string cell = is_formula ? "\"'" : "\"";
+    for (const char c : line) cell.append(c == '"' ? 2 : 1, c);
+    return cell += '"';
+}
+
+std::string html_text(std::string_view text) {
+    std::string html;
+    for (const char c : one_valid_line(text)) {
+        const bool is_markup = std::string_view("&<>\"'").find(c) != std::string_view::npos;
+        is_markup ? html += format("&#{};", static_cast<int>(c)) : html += c;
+    }
+    return html;
 }
 
 } // namespace oomwhy

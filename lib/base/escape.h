@@ -26,5 +26,9 @@ std::string comment_word(std::string_view text);
 std::string shell_word(std::string_view text);
 // With its quotes. Invalid UTF-8 becomes U+FFFD.
 std::string json_string(std::string_view text);
+// A cell that a spreadsheet opens as text, and never as a formula.
+std::string csv_text(std::string_view text);
+// For an element's content or a quoted attribute.
+std::string html_text(std::string_view text);
 
 } // namespace oomwhy

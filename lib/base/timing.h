@@ -1,4 +1,4 @@
-// Small types for pacing. None but `clock_now` reads a clock.
+// Small types for pacing. None but the first two functions reads a clock.
 #pragma once
 
 #include <algorithm>
@@ -12,6 +12,11 @@ using Time = std::chrono::milliseconds;
 // The same clock in every process of a node.
 inline Time clock_now() {
     return std::chrono::duration_cast<Time>(std::chrono::steady_clock::now().time_since_epoch());
+}
+
+// From 1970.
+inline Time wall_clock_now() {
+    return std::chrono::duration_cast<Time>(std::chrono::system_clock::now().time_since_epoch());
 }
 
 // When something is to be done, if at all.

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace oomwhy {
@@ -14,6 +15,13 @@ namespace {
 
 off_t offset_of(std::uint32_t slot) {
     return static_cast<off_t>(sizeof(marks::Slot)) * slot;
+}
+
+std::string text_of(const marks::Entry& entry) {
+    std::string text(marks::longest_text, '\0');
+    std::memcpy(text.data(), entry.text.data(), text.size());
+    text.resize(std::strlen(text.c_str()));
+    return text;
 }
 
 } // namespace
@@ -47,10 +55,23 @@ std::optional<std::string> MarkChannel::read(std::uint32_t slot, KillTime kill) 
         if (newest == nullptr || entry.ticket > newest->ticket) newest = &entry;
     }
     if (newest == nullptr || newest->time >= kill.earliest) return std::nullopt;
-    std::string text(marks::longest_text, '\0');
-    std::memcpy(text.data(), newest->text.data(), text.size());
-    text.resize(std::strlen(text.c_str()));
+    const std::string text = text_of(*newest);
     return text.empty() ? std::nullopt : std::optional(text);
+}
+
+std::vector<std::pair<std::uint64_t, std::string>> MarkChannel::read_after(std::uint32_t slot,
+                                                                           std::uint64_t& ticket) const {
+    std::vector<std::pair<std::uint64_t, std::string>> found;
+    marks::Slot copy{};
+    if (::pread(file_.number(), &copy, sizeof copy, offset_of(slot)) != sizeof copy) return found;
+    std::stable_sort(copy.entries.begin(), copy.entries.end(),
+                     [](const auto& a, const auto& b) { return a.ticket < b.ticket; });
+    for (const marks::Entry& entry : copy.entries) {
+        if (entry.ticket <= ticket || entry.checksum != marks::checksum_of(entry)) continue;
+        ticket = entry.ticket;
+        found.emplace_back(entry.time, text_of(entry));
+    }
+    return found;
 }
 
 } // namespace oomwhy

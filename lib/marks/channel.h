@@ -22,6 +22,8 @@ public:
     Reading<std::string> hand_to_task(std::uint32_t slot) const;
     // The mark that stood at the kill, if that is known: a script may have gone on and made another.
     std::optional<std::string> read(std::uint32_t slot, KillTime kill) const;
+    // The task's last few marks that are newer than `ticket`, which moves on: each with its time, the oldest first.
+    std::vector<std::pair<std::uint64_t, std::string>> read_after(std::uint32_t slot, std::uint64_t& ticket) const;
 
     int descriptor() const { return file_.number(); }
 

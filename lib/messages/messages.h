@@ -80,6 +80,11 @@ struct TaskStart {
 struct FirstTaskReady {
     bool is_restart = false; // It then waits for `script_may_start`.
     Time clock{};
+    std::uint32_t run = 0; // The user's word.
+    mode_t umask = 077;
+    std::string profile_directory = {}; // Absolute, if the step has asked for a profile.
+
+    auto fields() { return std::tie(is_restart, clock, run, umask, profile_directory); }
 };
 
 struct TaskExit {

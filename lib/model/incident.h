@@ -4,6 +4,7 @@
 #include "base/step_identity.h"
 #include "model/allocation.h"
 #include "model/code.h"
+#include "model/curve.h"
 #include "model/evidence.h"
 
 #include <ctime>
@@ -46,6 +47,7 @@ struct FullLimit {
     std::vector<ProcessGroup> largest;
     std::optional<Bytes> other_steps;
     std::optional<Trend> trend;
+    std::optional<Curve> curve = {};
 };
 
 struct Victim {
@@ -56,6 +58,7 @@ struct Victim {
     std::optional<Bytes> still_to_touch = {}; // Of an allocation that it was filling.
     bool reserves_heap = false;               // It keeps address space for a heap larger than the limit.
     bool grew_alone = false;                  // While the step's other processes stayed level.
+    std::string program = {};                 // "python3 train.py". Set only in what its owner alone is shown.
 };
 
 struct Kill {

@@ -16,6 +16,7 @@ struct Facts {
     Advice advice;
     Record record; // But for its subject.
     bool peak_is_sampled = true;
+    std::string top = {}; // As it was written.
 };
 
 using Text = std::string_view;
@@ -56,11 +57,14 @@ std::optional<CpuShare> cpu_share_in(Text text) {
     return of_step && of_job ? std::optional(CpuShare{*of_step, *of_job}) : std::nullopt;
 }
 
-// The processes that held the most, where the hint speaks of them.
-std::optional<ProcessGroup> top_of(const Facts& facts) {
+// The processes that held the most. Unless the hint speaks of them, they come after all keys that matter more.
+std::optional<ProcessGroup> top_of(const Facts& facts, bool comes_late = false) {
     const bool matters = facts.advice.hint == Hint::fewer_processes || facts.advice.basis == Basis::workers;
-    return matters && !facts.kill.limit.largest.empty() ? std::optional(facts.kill.limit.largest.front())
-                                                        : std::nullopt;
+    const auto& largest = facts.kill.limit.largest;
+    return matters != comes_late && !largest.empty() ? std::optional(largest.front()) : std::nullopt;
+}
+Value top_value(const std::optional<ProcessGroup>& top) {
+    return top ? comment_word(format("{}x{}", top->count, top->name)) : "";
 }
 ProcessGroup& top_in(Facts& facts) {
     facts.kill.limit.largest.resize(1);
@@ -111,8 +115,8 @@ const auto& keys() {
         Key{"shmem", WRITE(size_value(shared_of(f))), READ(made(f.kill.limit.in_use).stat.shared = size_in(text))},
         Key{"other_steps", WRITE(only_if(f.advice.hint == Hint::other_steps, size_value(f.kill.limit.other_steps))),
             READ(f.kill.limit.other_steps = parse_slurm_size(text))},
-        Key{"top", WRITE(top_of(f) ? comment_word(format("{}x{}", top_of(f)->count, top_of(f)->name)) : ""),
-            READ(top_in(f).count = parse_integer(take_until(text, 'x')).value_or(0); top_in(f).name = text)},
+        Key{"top", WRITE(top_value(top_of(f))),
+            READ(f.top = text; top_in(f).count = parse_integer(take_until(text, 'x')).value_or(0); top_in(f).name = text)},
         Key{"top_mem", WRITE(top_of(f) ? size_value(top_of(f)->total) : ""), READ(top_in(f).total = size_in(text))},
         Key{"top_each", WRITE(top_of(f) ? size_value(top_of(f)->largest) : ""), READ(top_in(f).largest = size_in(text))},
         Key{"peak", WRITE(size_value(f.kill.peak)), READ(f.kill.peak = parse_slurm_size(text))},
@@ -155,6 +159,11 @@ const auto& keys() {
         Key{"task", WRITE(number_value(f.kill.task)), READ(f.kill.task = number_in(text))},
         Key{"held", WRITE(size_value(victim_of(f).held)), READ(if (f.kill.victim) f.kill.victim->held = parse_slurm_size(text))},
         Key{"at", WRITE(number_value(f.kill.time)), READ(f.kill.time = number_in(text))},
+        Key{"curve", WRITE(f.kill.limit.curve ? encode_curve(*f.kill.limit.curve) : ""), READ(f.kill.limit.curve = decode_curve(text))},
+        // These three are read by their entries above.
+        Key{"top", WRITE(top_value(top_of(f, true))), nullptr},
+        Key{"top_mem", WRITE(top_of(f, true) ? size_value(top_of(f, true)->total) : ""), nullptr},
+        Key{"top_each", WRITE(top_of(f, true) ? size_value(top_of(f, true)->largest) : ""), nullptr},
     };
     // clang-format on
     return table;
@@ -202,15 +211,21 @@ void complete_audits(Facts& facts, bool has_audit) {
     }
 }
 
-// It is never shortened: without its job's id it could not be replaced.
-std::string encode_peak(const NodePeak& peak, std::uint32_t run) {
+// It loses no key up to its job's id, without which it could not be replaced.
+std::string encode_peak(const NodePeak& peak, std::uint32_t run, std::size_t most) {
     const Bytes size = up_to_mib(peak.peak.size);
-    return format("[oomwhy ok] peaked at {}; node={} step={}{} peak={} peak_by={}{} job={}",
-                  size < Bytes::gib(1) ? slurm_size(size) : format("{:.1f}G", size.in(Bytes::gib(1))),
-                  comment_word(peak.where.node), comment_word(peak.where.step),
-                  only_if(run != 0, format(" run={}", run)), slurm_size(size),
-                  peak.peak.is_sampled ? "samples" : "kernel",
-                  only_if(peak.allocated > Bytes(), " alloc=" + size_value(peak.allocated)), peak.where.job);
+    std::string text =
+        format("[oomwhy ok] peaked at {}; node={} step={}{} peak={} peak_by={}{} job={}",
+               size < Bytes::gib(1) ? slurm_size(size) : format("{:.1f}G", size.in(Bytes::gib(1))),
+               comment_word(peak.where.node), comment_word(peak.where.step), only_if(run != 0, format(" run={}", run)),
+               slurm_size(size), peak.peak.is_sampled ? "samples" : "kernel",
+               only_if(peak.allocated > Bytes(), " alloc=" + size_value(peak.allocated)), peak.where.job);
+    for (const std::string& key :
+         {only_if(peak.curve.has_value(), " curve=" + encode_curve(peak.curve.value_or(Curve()))),
+          only_if(!peak.top.empty(), " top=" + comment_word(peak.top))}) {
+        if (text.size() + key.size() <= most) text += key;
+    }
+    return text;
 }
 
 std::string encode_incident(const Record& record, std::size_t most) {
@@ -245,7 +260,7 @@ bool is_record_key(Text key) {
 
 std::string encode_record(const Record& record, std::size_t most) {
     std::string text =
-        record.peak() != nullptr ? encode_peak(*record.peak(), record.run) : encode_incident(record, most);
+        record.peak() != nullptr ? encode_peak(*record.peak(), record.run, most) : encode_incident(record, most);
     return text.size() <= most ? text : "";
 }
 
@@ -261,7 +276,8 @@ Record decode_record(const RecordText& text) {
     }
     if (!text.cause) {
         const Peak peak = {facts.kill.peak.value_or(Bytes()), facts.peak_is_sampled};
-        facts.record.subject = NodePeak{std::move(facts.where), peak, facts.advice.job.allocated};
+        facts.record.subject =
+            NodePeak{std::move(facts.where), peak, facts.advice.job.allocated, facts.kill.limit.curve, facts.top};
         return std::move(facts.record);
     }
     auto& largest = facts.kill.limit.largest;

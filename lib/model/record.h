@@ -16,6 +16,8 @@ struct NodePeak {
     StepIdentity where;
     Peak peak;
     std::optional<Bytes> allocated; // On that node.
+    std::optional<Curve> curve = {};
+    std::string top = {}; // The name of the largest process, at the largest sample.
 };
 
 struct Record {
@@ -29,6 +31,9 @@ struct Record {
     const Incident* incident() const { return std::get_if<Incident>(&subject); }
     const NodePeak* peak() const { return std::get_if<NodePeak>(&subject); }
     std::optional<Cause> cause() const { return peak() != nullptr ? std::nullopt : cause_of(incident()->finding); }
+    const std::optional<Curve>& curve() const {
+        return peak() != nullptr ? peak()->curve : full_limit_of(incident()->finding)->curve;
+    }
     const StepIdentity& where() const { return peak() != nullptr ? peak()->where : incident()->where; }
 };
 

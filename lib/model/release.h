@@ -23,7 +23,6 @@ struct SlurmRelease {
     // These write memory plus swap where v2 expects swap alone.
     bool inflates_v2_swap() const { return has_cgroup_v2() && !at_least(23, 2, 6); }
     // Before this, a step with --overlap still holds up the job's others.
-    bool lets_steps_overlap() const { return at_least(22, 5); }
 
     // What jobacct_gather/cgroup measures, for sstat and MaxRSS.
     bool measures_first_node_only() const { return at_least(22, 5) && !at_least(23, 11, 1); } // Ticket 18247.

@@ -38,6 +38,15 @@ std::optional<MemoryRequest> read_request_tag(std::string_view line) {
     return MemoryRequest{*per, *size};
 }
 
+std::string profile_tag(const std::string& directory) {
+    return format(" [profile={}]", directory);
+}
+
+std::optional<std::string> read_profile_tag(std::string_view line) {
+    if (!consume(line, " [profile=") || !ends_with(line, "]")) return std::nullopt;
+    return std::string(line.substr(0, line.size() - 1));
+}
+
 std::string peak_tag(const Peak& peak) {
     return format(" [peak={} by={}]", slurm_size(up_to_mib(peak.size)), peak.is_sampled ? "samples" : "kernel");
 }

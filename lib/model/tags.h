@@ -20,6 +20,10 @@ std::optional<MemoryRequest> read_request_tag(std::string_view line);
 std::string peak_tag(const Peak& peak);
 std::optional<Peak> read_peak_tag(std::string_view line);
 
+// " [profile=/home/a/oomwhy-4242]", the answer to `oomwhy watch`'s step. It is a line of its own.
+std::string profile_tag(const std::string& directory);
+std::optional<std::string> read_profile_tag(std::string_view line);
+
 // A message names its job by one of these two, anywhere in its first line.
 // "job 4242", or "job 5_3 (id 8)" for an array task.
 std::string job_phrase(const StepIdentity& where);

@@ -28,15 +28,15 @@ public:
     // Of the longest recent stretch that has a shape: an earlier stage says little of what a job does now.
     Growth growth() const;
 
-private:
     struct Sample {
         Time time;
         Bytes size;
     };
-    static constexpr std::size_t span_count = 64, recent_count = 32;
-
     // The last `recent` as they were taken, and the spans' before them.
     std::vector<Sample> samples(std::size_t recent = 1) const;
+
+private:
+    static constexpr std::size_t span_count = 64, recent_count = 32;
 
     // The largest sample in each span. When the last is passed, pairs are merged.
     std::array<std::optional<Sample>, span_count> spans_;

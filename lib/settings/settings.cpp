@@ -66,6 +66,18 @@ Problem set_retries(std::uint32_t& count, std::string_view value) {
     return std::nullopt;
 }
 
+// "on", "off" or a directory
+Problem set_profile(Settings& settings, std::string_view value) {
+    constexpr std::size_t longest_directory = 1000;
+    if (value.size() > longest_directory) return format("a directory's path has at most {} bytes", longest_directory);
+    const std::string word = lower_case(trim(value));
+    if (starts_with(word, "~")) return "no shell has expanded the ~ here: give the whole path";
+    settings.profile = has_item("on,yes,true,1", word)                    ? "."
+                       : word.empty() || has_item("off,no,false,0", word) ? ""
+                                                                          : value;
+    return std::nullopt;
+}
+
 Problem set_argument(Settings& settings, const std::string& name, std::string_view value) {
     constexpr std::size_t longest_url = 160; // It is part of a report of 1 KB.
     if (name == "comment") return set_mode(settings.comment, comment_modes, value);
@@ -120,7 +132,7 @@ Settings parse_arguments(const std::vector<std::string>& arguments) {
     return settings;
 }
 
-const std::array<UserOption, 4> user_options = {{
+const std::array<UserOption, 5> user_options = {{
     {"oomwhy", "OOMWHY_REPORT", "oom|always|off",
      "Explain memory use on stderr: after a kill, at the end of every step, or never.", &UserChoices::report,
      [](Settings& settings, std::string_view value) { return set_mode(settings.report, report_modes, value); }},
@@ -134,6 +146,9 @@ const std::array<UserOption, 4> user_options = {{
     {"oomwhy-warn", "OOMWHY_WARN", "PERCENT[:SIGNAL]",
      "Print a line, and send the signal once, when memory passes this share of the limit.", &UserChoices::warn,
      [](Settings& settings, std::string_view value) { return set_warning(settings.warning, value, true); }},
+    {"oomwhy-profile", "OOMWHY_PROFILE", "DIRECTORY",
+     "Keep the job's memory over time, for `oomwhy profile`. By default under its working directory.",
+     &UserChoices::profile, set_profile, false},
 }};
 
 void apply_user_choices(Settings& settings, const UserChoices& choices) {

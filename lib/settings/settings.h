@@ -35,13 +35,16 @@ struct Settings {
     std::uint32_t most_retries = 3; // The site's cap.
     std::uint32_t retries = 0;      // What the job's owner asked for.
     Warning warning;
+    std::string profile;               // The directory above it, from the step's own. Empty if none is wanted.
+    bool profile_is_inherited = false; // By a step from its batch job.
     std::string help_url;
     std::string log_path;
     std::vector<std::string> problems; // For slurmd's log. Each bad value has left its default in place.
 
     bool allows_retry() const { return retries > 0 && most_retries > 0; }
     auto fields() {
-        return std::tie(comment, report, audit, history, rpc, most_retries, retries, warning, help_url, log_path);
+        return std::tie(comment, report, audit, history, rpc, most_retries, retries, warning, profile,
+                        profile_is_inherited, help_url, log_path);
     }
 };
 
@@ -49,7 +52,7 @@ Settings parse_arguments(const std::vector<std::string>& arguments);
 
 // As typed for an option, or else for its variable.
 struct UserChoices {
-    std::optional<std::string> report, comment, retry = {}, warn = {};
+    std::optional<std::string> report, comment, retry = {}, warn = {}, profile = {};
 };
 
 struct UserOption {
@@ -57,10 +60,14 @@ struct UserOption {
     std::optional<std::string> UserChoices::*choice;
     // Gives the problem with a bad value.
     std::optional<std::string> (*set)(Settings&, std::string_view);
+    bool needs_value = true;
 };
-extern const std::array<UserOption, 4> user_options;
+extern const std::array<UserOption, 5> user_options;
 
 void apply_user_choices(Settings& settings, const UserChoices& choices);
+
+// The step with which `oomwhy watch` asks for a profile has its directory in this.
+constexpr const char* watch_variable = "SLURM_OOMWHY_WATCH";
 
 // "SIGUSR1", or "signal 40".
 std::string signal_name(int signal);

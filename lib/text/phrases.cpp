@@ -28,8 +28,8 @@ std::string victim_phrase(const Kill& kill, const StepIdentity& where) {
 
     std::string phrase;
     if (const auto& victim = kill.victim) {
-        phrase =
-            format("{} ({}{})", in_quotes(victim->name), victim->pid ? format("pid {}, ", *victim->pid) : "", place);
+        phrase = format("{} ({}{})", in_quotes(victim->program.empty() ? victim->name : victim->program),
+                        victim->pid ? format("pid {}, ", *victim->pid) : "", place);
     } else if (kill.processes > 1U) {
         phrase = format("{} processes of {}", *kill.processes, place);
     } else {

@@ -14,7 +14,7 @@ from harness.cluster import Cluster
 from harness.platforms import DEFAULT, PLATFORMS
 
 USUAL = ["launch", "rpcs", "kills", "idle", "warning", "sampling", "streaming", "noise", "memory", "latency",
-         "hooks", "library", "native", "aged"]
+         "hooks", "library", "native", "aged", "profile"]
 HARM = ["tmpfs", "storms", "thrash"]  # These matter on 26.05.
 RELEASED = "8288d4a"
 HERE = Path(__file__).parent
@@ -33,6 +33,14 @@ def aged(cluster: Cluster) -> str:
     percent = nanoseconds / seconds / 1e7
     return (f"| CPU for sampling after ten minutes, with 1,000 processes | | | {percent:.4f}% of a core, "
             f"{wake_ups} wake-ups in {seconds} s | 0.01% | {'met' if wake_ups and percent < 0.01 else 'MISSED'} |\n")
+
+
+def profile(cluster: Cluster) -> str:
+    work = build.in_chroot("Measuring profiles outside the guest", cluster.image, "aged", f"""
+        cmake -S /usr/src -B project {build.AS_ONE_UNIT}
+        cmake --build project -j $(nproc) --target sample_bench profile_simulation oomwhy_command
+        python3 /usr/src/test/bench/profiles.py project >figures""", mounts={CGROUPS: CGROUPS})
+    return (work / "figures").read_text()
 
 
 def install_last_release(cluster: Cluster) -> None:
@@ -60,6 +68,8 @@ def cost(cluster: Cluster, names: list[str]) -> Iterator[str]:
                 yield (work / "log").read_text()
             elif name == "aged":
                 yield aged(cluster)
+            elif name == "profile":
+                yield profile(cluster)
             else:
                 # Slurm's own accounting reads every task at each one's exit, which takes minutes with 200.
                 cluster.configure({"JobAcctGatherType": None} if name in ("hooks", "sampling") else

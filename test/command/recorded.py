@@ -14,6 +14,13 @@ BUILD = Path(os.environ.get("OOMWHY_BUILD", "build")).resolve()
 COMMAND = BUILD / "cli/oomwhy"
 
 
+def check_snapshot(name: str, printed: str) -> None:
+    snapshot = Path(__file__).with_name("snapshots") / f"{name}.txt"
+    if os.environ.get("OOMWHY_UPDATE_SNAPSHOTS"):
+        snapshot.write_text(printed)
+    assert printed == snapshot.read_text()
+
+
 class Recorded:
     def __init__(self, directory: Path) -> None:
         recording = json.loads(replay.RECORDING.read_text())

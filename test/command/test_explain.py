@@ -133,7 +133,7 @@ def test_a_quoted_kill_explains_no_job_that_succeeded(slurm: Recorded) -> None:
 
 
 def test_watch_refuses_what_it_cannot_follow(slurm: Recorded) -> None:
-    for arguments, status, words in (("", 2, "missing"), ("999999", 3, "no job"), ("{waiting}", 2, "watch one, such"),
+    for arguments, status, words in (("x", 2, "job's id"), ("999999", 3, "no job"),
                                      ("1 --interval 0", 2, "from 1 to 3600"), ("1 --step x", 2, "auto, always or")):
         result = slurm.shell(f"oomwhy watch {arguments}")
         assert (result.returncode, result.stdout) == (status, "") and words in result.stderr

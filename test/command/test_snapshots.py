@@ -6,11 +6,10 @@ import os
 import pty
 import struct
 import termios
-from pathlib import Path
 
 import pytest
 import replay
-from recorded import Recorded
+from recorded import Recorded, check_snapshot
 
 SNAPSHOTS = {
     "jobs": ["{killed}", "{healthy}", "{kept}", "{cached}", "{refused}", "{signalled}", "{timed_out}", "{unrecorded}",
@@ -33,10 +32,7 @@ def test_whole_outputs(slurm: Recorded, name: str) -> None:
         # Only root is told that.
         lines = [line for line in output.splitlines(keepends=True) if "root's own jobs" not in line]
         printed += f"$ oomwhy {arguments.format(**slurm.ids)}\n{''.join(lines)}\n"
-    snapshot = Path(__file__).with_name("snapshots") / f"{name}.txt"
-    if os.environ.get("OOMWHY_UPDATE_SNAPSHOTS"):
-        snapshot.write_text(printed)
-    assert printed == snapshot.read_text()
+    check_snapshot(name, printed)
 
 
 def test_a_terminal_wraps_between_words_and_keeps_the_line_to_paste(slurm: Recorded) -> None:

@@ -1,4 +1,5 @@
 #include "fuzz/log_property.h"
+#include "fuzz/profile_property.h"
 #include "fuzz/properties.h"
 
 #include <cstddef>

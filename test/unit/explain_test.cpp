@@ -1,7 +1,5 @@
 // The decisions behind `oomwhy JOBID` and `oomwhy watch`.
-#include "following/probe.h"
-#include "following/room.h"
-#include "following/view.h"
+#include "following/view_text.h"
 #include "jobs/job_output.h"
 #include "jobs/unused.h"
 #include "jobs/verdict.h"
@@ -136,10 +134,11 @@ TEST_CASE("the time to the limit says what it rests on") {
     view.time_left = std::chrono::minutes(5);
     CHECK(ends_with(plain_lines(view).at(0), "its time limit comes first, in 5 min"));
 
+    view.uses[0].history.samples = {{Time(), Bytes::gib(6)}};
     view.uses.resize(100, view.uses[0]);
     view.uses[70].use = {MemoryUse::Of::node, "n70", Bytes::gib(7), Bytes::gib(8)};
-    const std::vector<std::string> lines = screen_lines(view, 12, true);
-    CHECK((lines.size() <= 12 && contains(lines.at(0), "on n70") && contains(lines.back(), "97 more")));
+    const std::vector<std::string> lines = test::lines_of(screen_text(view, {24, 80}, true));
+    CHECK((lines.size() < 24 && contains(lines.at(0), "on n70") && contains(join(lines, " "), " more are less full")));
     CHECK(plain_lines(view).size() == 100);
 }
 
@@ -178,32 +177,14 @@ TEST_CASE("what sstat counts, by release and settings") {
     CHECK(config("24.11.5", "CgroupPlugin = cgroup/v1").figure == SstatFigure::processes);
     CHECK(config("26.05.5", "JobAcctGatherParams = no_file_cache").figure == SstatFigure::without_cache);
     CHECK(config("24.11.5", "JobAcctGatherType = (null)").figure == SstatFigure::nothing);
-    CHECK(config("24.11.5").counts_everything);
-    CHECK(!config("24.05.1").counts_everything);
-    CHECK(!config("24.11.5", "JobAcctGatherType = jobacct_gather/linux").counts_everything);
-}
-
-TEST_CASE("a step that watches needs room beside all that the job may hold") {
-    StepRow ended;
-    ended.nodes = "n1";
-    ended.max_rss = Bytes::mib(100);
-    CHECK(most_held_on_node({step_using("0", "n1", 10, 2), step_using("1", "n2", 50)}, {ended}) == Bytes::mib(50));
-    ended.end = 1;
-    CHECK(most_held_on_node({step_using("0", "n1", 10, 2), step_using("1", "n[1-2]", 50)}, {ended}) == Bytes::mib(170));
-    CHECK(has_room_to_start(Bytes::mib(100), Bytes::mib(200)));
-    CHECK(!has_room_to_start(Bytes::mib(1), Bytes::mib(60)));
-    CHECK(!has_room_to_start(Bytes::gib(80), Bytes::gib(100)));
-    CHECK(has_room_to_stay(Bytes::gib(80), Bytes::gib(100)));
-    CHECK(!has_room_to_stay(Bytes::mib(160), Bytes::mib(200)));
-    CHECK(!parse_probe_answer("a TaskProlog's line 1 2"));
-    CHECK(!parse_probe_answer("use n1 5 18446744073709551615").value().use.value().limit);
 }
 
 TEST_CASE("sstat's line, as Slurm 24.11 printed it") {
     const std::string line =
-        "64.batch|n2|1|26988544|n2|cpu=00:00:00,energy=0,fs/disk=10845,mem=26988544,pages=0,vmem=0\n";
+        "64.batch|n2|1|26988544|n2|cpu=00:00:00,energy=0,fs/disk=10845,mem=26988544,pages=0,vmem=0|fs/disk=5\n";
     const std::vector<RunningStep> steps = parse_running_steps(line + "64.0|n2|0|||\n", 64);
     REQUIRE(steps.size() == 1);
     CHECK((steps[0].name == "batch" && steps[0].used == Bytes(26988544) && steps[0].largest_node == "n2"));
+    CHECK(steps[0].read_and_written == Bytes(10850));
     CHECK(parse_running_steps(line, 6).empty());
 }

@@ -16,8 +16,8 @@ using Need = RunNeed::Kind;
 
 using Option = MemoryRequest::Per;
 
-const Measurement kernels_peak = {SstatFigure::with_cache, 30, false, true, true, 8};
-const Measurement slurms_samples = {SstatFigure::processes, 30, false, false, false, 8};
+const Measurement kernels_peak = {SstatFigure::with_cache, 30, false, true, 8};
+const Measurement slurms_samples = {SstatFigure::processes, 30, false, false, 8};
 
 std::vector<RunNeed> runs_that_peaked(std::size_t count, Bytes peak) {
     return std::vector<RunNeed>(count, {Need::peak, peak, Bytes::gib(64)});
@@ -188,7 +188,7 @@ TEST_CASE("a job on several nodes is sized for the fullest that it can have had"
     job.runs[0].alloc_tres = job.runs[0].requested_tres = "cpu=6,mem=12G,node=2";
     job.runs[0].steps.push_back({"0", "n[1-2]", 6, 2, mib(1000), 110, 120});
     CHECK(max_rss_of(job, kernels_peak) == mib(5001));
-    CHECK(max_rss_of(job, {SstatFigure::with_cache, 30, false, true, true, 4}) == mib(4001));
+    CHECK(max_rss_of(job, {SstatFigure::with_cache, 30, false, true, 4}) == mib(4001));
     CHECK(size_of_jobs({job}, {slurms_samples}) == "10G");
     CHECK(size_of_jobs({job}, {slurms_samples, {{"--mem", "6gb"}}}) == "6G");
     CHECK(size_of_jobs({job}, {kernels_peak}, Option::cpu) == "1600M");

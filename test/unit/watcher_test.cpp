@@ -1,6 +1,7 @@
 // The watcher's loop with its real children, sockets and files, beside a pretend plugin. test/simulation has its
 // decisions, and test/cluster what Slurm itself does.
 #include "loop.h"
+#include "profiling/use_sampler.h"
 #include "support.h"
 
 #include <sys/wait.h>
@@ -254,4 +255,34 @@ TEST_CASE("a message that was cut short, or is of another kind, is no message") 
     for (std::size_t size = 0; size < bytes.size(); ++size) CHECK(!Wire::decode<PluginMessage>(bytes.substr(0, size)));
     CHECK(!Wire::decode<PluginMessage>(bytes + 'x'));
     CHECK(!Wire::decode<PluginMessage>('\x7f' + bytes.substr(1)));
+}
+
+TEST_CASE("a step's profile has its samples and its kill by the step's end") {
+    RunningStep step;
+    for (const std::string cgroup : {"/job_1", "/job_1/step_0/user"}) {
+        step.tree.write(cgroup + "/memory.stat", "anon 41943040\nfile 0\nshmem 0\n");
+        step.tree.write(cgroup + "/memory.current", "41943040\n");
+    }
+    step.run([&](pid_t /*watcher*/) {
+        step.to_watcher.send(PluginMessage(FirstTaskReady{false, clock_now(), 2, 077, step.tree.root()}));
+        const std::string path = step.tree.root() + "/oomwhy-1/n1.run2.jsonl";
+        for (int tries = 0; tries < 1000 && !read_file(path); ++tries) std::this_thread::sleep_for(10ms);
+        step.kill();
+        step.end();
+        const NodeProfile profile = decode_profile(*read_file(path)).profile;
+        CHECK((profile.peak()->used == mib(40) && profile.limit_at({}) == mib(100) && !profile.has_unended_step()));
+        CHECK(profile.kills.at(0).victim == "hog");
+    });
+    CHECK(step.reports() == 1);
+}
+
+TEST_CASE("a peak between samples is the kernel's, less all file cache that it may hold") {
+    const auto reading = [](Time time, std::uint64_t used, std::uint64_t cache) {
+        return UseReading{{time, mib(used)}, mib(cache)};
+    };
+    const ProfileSample spike = peak_between(reading(0s, 30, 10), reading(2s, 30, 20), mib(350)).value();
+    CHECK((spike.used == mib(330) && spike.time == 1s && spike.is_between_samples));
+    CHECK(peak_between(reading(0s, 280, 0), reading(2s, 3, 0), mib(300)).value().time == 1ms);
+    CHECK(!peak_between(reading(0s, 30, 100), reading(2s, 30, 300), mib(330))); // It reads a file.
+    CHECK(!peak_between(reading(0s, 30, 200), reading(2s, 30, 0), mib(330)));   // It wrote one, and deleted it.
 }

@@ -181,12 +181,13 @@ std::optional<Record> Decider::record_besides_incidents() const {
     if (failed_after_warning()) {
         FailureAfterWarning warned;
         warned.limit.size = signalled_at_->limit;
+        warned.limit.curve = ended_->curve;
         warned.at_step_limit = signalled_at_->of_step;
         return Record{incidents_.with_advice({warned, *ended_->limits})};
     }
     if (step_.is_batch() && ended_->record_of_other_step) return ended_->record_of_other_step;
     if (!ended_->peak) return std::nullopt;
-    return Record{NodePeak{step_.where, *ended_->peak, step_.allocation.job.optional()}};
+    return Record{NodePeak{step_.where, *ended_->peak, step_.allocation.job.optional(), ended_->curve, ended_->top}};
 }
 
 void Decider::close_if_reported(Time now) {

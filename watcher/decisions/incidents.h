@@ -21,6 +21,7 @@ struct RawIncident {
     StepMemory memory; // Read after it.
     std::time_t time = 0;
     bool ignores_time_limit = false;
+    std::string victim_program = {}; // With its script, which only the job's owner is shown.
 };
 
 // A step's kills and stalls: which of them get a report, and the one record that they make together.

@@ -29,12 +29,13 @@ private:
         bool is_brief = false;
     };
 
-    void print(const Incident& incident, Speaker speaker);
+    void print(const Incident& incident, const std::string& victim_program, Speaker speaker);
 
     const Step& step_;
     Effects& effects_;
     StepIncidents& incidents_;
-    std::vector<Printed> printed_; // The first of the incidents that get a report.
+    std::vector<Printed> printed_;             // The first of the incidents that get a report.
+    std::vector<std::string> victim_programs_; // One for each that gets a report.
     Timer timer_;
     TokenBucket terminal_lines_{5, Time(5000)};
 };

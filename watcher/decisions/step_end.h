@@ -16,6 +16,8 @@ struct StepEnd {
     std::optional<StepMemory> limits = {};           // Nothing for the extern step, whose cgroups have gone by then.
     std::optional<Peak> peak = {};                   // If it is to be recorded.
     bool batch_step_is_here = false;                 // Not looked up for a healthy step.
+    std::optional<Curve> curve = {};                 // These two are for a record that is no kill's.
+    std::string top = {};
 
     // The rest is for the batch step: what this node knows of the run's kills.
     bool may_be_victim = false; // The kernel may have killed the script itself.

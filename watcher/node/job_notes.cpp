@@ -101,6 +101,20 @@ JobNotes::Outcome JobNotes::add_peak(const Peak& peak) const {
     return append("peak", peak_tag(peak));
 }
 
+LargestProcess JobNotes::largest_process() const {
+    LargestProcess largest;
+    for (const std::string& note : read("process")) {
+        std::string_view rest = note;
+        const Bytes size(parse_integer(take_until(rest, ' ')).value_or(0));
+        if (size > largest.size) largest = {size, std::string(rest)};
+    }
+    return largest;
+}
+
+JobNotes::Outcome JobNotes::add_largest_process(const LargestProcess& process) const {
+    return append("process", format("{} {}", process.size.count(), comment_word(process.name)));
+}
+
 bool JobNotes::has_warning(const Warning& warning) const {
     const std::vector<std::string> keys = read("warning");
     return std::count(keys.begin(), keys.end(), warning_key(warning)) != 0;

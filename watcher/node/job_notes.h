@@ -6,6 +6,11 @@
 
 namespace oomwhy {
 
+struct LargestProcess {
+    Bytes size;
+    std::string name;
+};
+
 // What a job's steps on one node tell each other without the controller: a file that only root can read. Each note is
 // appended as a line, so that none can replace another. The file goes some time after the job's cgroup.
 class JobNotes {
@@ -21,6 +26,8 @@ public:
     std::optional<Record> record() const;
     Outcome add_peak(const Peak& peak) const;
     std::optional<Peak> peak() const;
+    Outcome add_largest_process(const LargestProcess& process) const;
+    LargestProcess largest_process() const;
     Outcome add_warning(const Warning& warning) const;
     bool has_warning(const Warning& warning) const;
     // One that lasted until Slurm ended the job.

@@ -30,6 +30,11 @@ std::optional<ProcessSize> read_process_size(pid_t pid) {
     return text ? parse_statm(*text, page_size()) : std::nullopt;
 }
 
+std::string read_process_name(pid_t pid) {
+    const std::string line = read_file("/proc/" + std::to_string(pid) + "/comm").optional().value_or("");
+    return line.substr(0, line.rfind('\n'));
+}
+
 std::vector<pid_t> read_pids(const CgroupSource& source, const std::string& cgroup) {
     std::vector<pid_t> pids;
     const std::string text = source.read(cgroup, "cgroup.procs").optional().value_or("");

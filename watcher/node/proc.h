@@ -11,6 +11,8 @@ namespace oomwhy {
 std::optional<ProcessSize> parse_statm(std::string_view text, Bytes page_size);
 // Nothing if the process has gone.
 std::optional<ProcessSize> read_process_size(pid_t pid);
+// The kernel's, of up to 15 bytes. Empty if the process has gone.
+std::string read_process_name(pid_t pid);
 std::vector<pid_t> read_pids(const CgroupSource& source, const std::string& cgroup);
 
 // /proc/PID/status: "Name:\tbash\nState:\tS (sleeping)\nPid:\t7\nPPid:\t1\nSigCgt:\t0000000000010200\n"

@@ -56,6 +56,13 @@ void HistorySampler::sample(Time now, std::optional<Bytes> need, const TaskTable
     largest_ = std::move(sampled);
 }
 
+std::vector<pid_t> HistorySampler::largest_pids() const {
+    std::vector<pid_t> pids;
+    pids.reserve(largest_.size());
+    for (const Process& process : largest_) pids.push_back(process.pid);
+    return pids;
+}
+
 const ProcessGrowth* HistorySampler::find(pid_t pid) const {
     const auto found =
         std::find_if(largest_.begin(), largest_.end(), [pid](const Process& one) { return one.pid == pid; });

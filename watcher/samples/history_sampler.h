@@ -15,6 +15,7 @@ public:
     void sample(Time now, std::optional<Bytes> need, const TaskTable& tasks);
 
     const History& history() const { return history_; }
+    std::vector<pid_t> largest_pids() const;
     // Null unless it is one of the largest.
     const ProcessGrowth* find(pid_t pid) const;
     // Whether it has kept growing while the other large ones stayed level.

@@ -20,7 +20,7 @@ NeedSampler::NeedSampler(const CgroupSource& source, std::string cgroup)
     if (source.version() == CgroupVersion::v2) swap_ = HeldFile(source.path_of(cgroup_, "memory.swap.current"));
 }
 
-std::optional<Bytes> NeedSampler::sample() {
+std::optional<NeedSampler::Use> NeedSampler::read() const {
     HeldFile::Buffer buffer;
     const std::string_view text = stat_.read(buffer);
     const auto stat = parse_memory_stat(text);
@@ -29,10 +29,17 @@ std::optional<Bytes> NeedSampler::sample() {
     // On v2, a page that has come back can keep its place in swap.
     const Bytes swap =
         v1_swap ? Bytes(*v1_swap) : parse_cgroup_size(swap_.read(buffer)).value_or(Bytes()) - stat->swap_cached;
+    return Use{*stat, swap};
+}
+
+std::optional<Bytes> NeedSampler::sample() {
+    const auto use = read();
+    if (!use) return std::nullopt;
+    const auto& [stat, swap] = *use;
     most_swap_ = std::max(most_swap_, swap);
-    most_.sampled = std::max(most_.sampled.value_or(Bytes()), stat->needed() + swap);
-    most_.most_cache = std::max(most_.most_cache, stat->files.value_or(Bytes()) + stat->reclaimable_kernel);
-    return stat->needed();
+    most_.sampled = std::max(most_.sampled.value_or(Bytes()), stat.needed() + swap);
+    most_.most_cache = std::max(most_.most_cache, stat.files.value_or(Bytes()) + stat.reclaimable_kernel);
+    return stat.needed();
 }
 
 StepUsage NeedSampler::usage(Bytes largest_process) {

@@ -21,6 +21,11 @@ class NeedSampler {
 public:
     NeedSampler(const CgroupSource& source, std::string cgroup);
 
+    struct Use {
+        MemoryStat stat;
+        Bytes swap;
+    };
+    std::optional<Use> read() const;
     // What is in memory now. It opens nothing.
     std::optional<Bytes> sample();
     StepUsage usage(Bytes largest_process);

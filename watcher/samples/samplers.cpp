@@ -58,6 +58,9 @@ void Samplers::sample_history(Time now) {
     if (job_need_) job_need_->sample();
     const auto need = own_need_->sample();
     if (step_.settings.history) history_.sample(now, need, tasks_);
+    const auto pids = step_.settings.comment == CommentMode::always ? history_.largest_pids() : std::vector<pid_t>();
+    const Bytes size = pids.empty() ? Bytes() : history_.find(pids[0])->size().anonymous;
+    if (size > largest_process_.size) largest_process_ = {size, read_process_name(pids[0])};
 }
 
 std::optional<std::pair<Stall, StepMemory>> Samplers::sample_for_stall(Time now) {

@@ -28,6 +28,8 @@ public:
     SampleNews take_due_samples(Time now, bool follows_kill);
 
     const HistorySampler& history() const { return history_; }
+    // Of this step, for a record of its peak.
+    const LargestProcess& largest_process() const { return largest_process_; }
     bool is_idle() const { return idleness_.is_idle(); }
     StepUsage usage(Bytes largest_process);
     // On this node, while this step ran.
@@ -47,6 +49,7 @@ private:
     // The batch step's own need is the whole job's on this node, whose request is what its owner can change.
     std::optional<NeedSampler> own_need_, job_need_;
     HistorySampler history_;
+    LargestProcess largest_process_;
     StallDetector stalls_;
     Idleness idleness_;
     Timer history_timer_, stall_timer_, warning_timer_, idle_timer_;
