@@ -67,8 +67,11 @@ void add_program_stages(const NodeProfile& node, const std::vector<bool>& is_tak
         const ProfileSample& sample = node.samples[index];
         const bool is_named = !sample.programs.empty();
         if (open) open->to = sample.time;
+        // A program that is ending has no size of its own, while the job still holds some of its memory.
+        const bool is_ending = open && !node.samples[index - 1].programs.empty() && sample.need() >= least &&
+                               sample.need() < node.samples[index - 1].need();
         const bool goes_on = open && (is_named ? sample.programs[0].name == open->name
-                                               : sample.need() >= node.samples[index - 1].need() / 2);
+                                               : is_ending || sample.need() >= node.samples[index - 1].need() / 2);
         if (is_taken[index] || !goes_on) close();
         if (is_taken[index] || (!open && !is_named && !sample.is_between_samples)) continue;
         if (!open) {

@@ -270,3 +270,10 @@ TEST_CASE("profile: a record keeps its curve and its largest program, and gives 
     CHECK(encode_record(split_comment(text, 7).record.value()) == text);
     CHECK(ends_with(encode_record(killed, text.find(" curve") + 15), " at=5"));
 }
+
+TEST_CASE("profile: the memory of a program that is ending belongs to its stage") {
+    NodeProfile node;
+    node.samples = {
+        {1s, mib(300), {}, {}, {{"sorter", "batch", 1, mib(299)}}}, {2s, mib(120)}, {3s, mib(2)}, {4s, mib(2)}};
+    CHECK(stages_of({node}).at(0).to == 3s);
+}
