@@ -11,7 +11,7 @@ std::vector<std::string> profile_places(const JobIdentity& job) {
     const std::string* option = command.value("--oomwhy-profile");
     std::vector<std::string> places;
     for (const std::string& named : {option != nullptr ? *option : "", std::string(variable("OOMWHY_PROFILE"))}) {
-        if (!named.empty()) places.push_back(named[0] == '/' ? named : own + '/' + named);
+        if (!named.empty()) places.push_back(named[0] == '/' ? named : join({own, named}, "/"));
     }
     places.insert(places.end(), {own, watch_directory(job), "."});
     for (std::string& place : places) place += '/' + profile_directory_name(job.raw_id);

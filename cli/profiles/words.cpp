@@ -113,6 +113,7 @@ std::vector<std::string> profile_remarks(const ProfileOverview& overview, std::s
     const Profile& profile = overview.profile;
     std::vector<std::string> remarks;
     const auto kills = overview.first_kills(most_kills + 1);
+    remarks.reserve(kills.size());
     for (const auto& [kill, node] : kills)
         remarks.push_back(remarks.size() < most_kills ? kill_remark(*kill, *node, overview.start)
                                                       : "More kills followed.");

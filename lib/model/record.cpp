@@ -93,7 +93,7 @@ struct Key {
 
 // In the order in which they are written, and a full comment loses them from the end.
 // docs/reference/formats.md explains each.
-const auto& keys() {
+const auto& keys() { // NOLINT(readability-function-size): it is one table.
     // clang-format off
     static const std::array table = {
         Key{"node", WRITE(comment_word(f.where.node)), READ(f.where.node = text), true},

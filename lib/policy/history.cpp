@@ -1,12 +1,12 @@
 #include "policy/history.h"
 
+#include "base/timing.h"
+
 #include <algorithm>
 #include <utility>
 
 namespace oomwhy {
 namespace {
-
-using Time = History::Time;
 
 constexpr std::size_t least_samples_to_draw = 4;
 constexpr std::size_t least_samples_for_shape = 8;

@@ -60,7 +60,7 @@ void add_program_stages(const NodeProfile& node, const std::vector<bool>& is_tak
     const auto close = [&] {
         const bool has_peak = open && open->peak == node.peak()->need();
         if (open && (open->largest ? open->peak >= least || open->to - open->from >= least_stage_time : has_peak))
-            stages.push_back(*std::move(open));
+            stages.push_back(*open);
         open.reset();
     };
     for (std::size_t index = 0; index < node.samples.size(); ++index) {
