@@ -22,13 +22,18 @@ def in_chroot(what: str, disk: Image, name: str, script: str, source: Path = hos
     checkout = hashlib.sha256(bytes(source)).hexdigest()[:8]
     work = disk.directory / f"{name}-{checkout}"
     work.mkdir(exist_ok=True)
-    places = {Path("/usr/src"): source, Path("/mnt"): work, Path("/dev"): Path("/dev"), **(mounts or {})}
+    # Most of the project is the same for every checkout and every Slurm.
+    objects = disk.directory / "ccache"
+    objects.mkdir(exist_ok=True)
+    places = {Path("/usr/src"): source, Path("/mnt"): work, Path("/dev"): Path("/dev"), Path("/srv/ccache"): objects,
+              **(mounts or {})}
     commands = [["mount", "--mkdir", "--rbind", str(outside), f"{disk.root}{inside}"]
                 for inside, outside in places.items()]
     commands += [["mount", "-o", "remount,bind,ro", f"{disk.root}/usr/src"],
                  ["mount", "-t", "proc", "proc", f"{disk.root}/proc"],
                  ["chroot", f"--userspec={os.getuid()}:{os.getgid()}", str(disk.root), "env", "-i",
-                  "PATH=/usr/bin:/bin", "LANG=C.UTF-8", "HOME=/mnt", "sh", "-ec", f"cd /mnt; {script}"]]
+                  "PATH=/usr/lib/ccache:/usr/bin:/bin", "CCACHE_DIR=/srv/ccache", "LANG=C.UTF-8", "HOME=/mnt",
+                  "sh", "-ec", f"cd /mnt; {script}"]]
     with host.locked(f"{disk.directory.name}-{name}"):
         host.run_logged(what, host.as_root(["unshare", "--mount", "sh", "-c", " && ".join(map(shlex.join, commands))]),
                         work / "log")

@@ -16,8 +16,8 @@ CLUSTER = """
     libslurm-dev libarchive-dev libpcre2-dev
 """.split()
 BY_ARCHITECTURE = {
-    "amd64": """linux-image-cloud-amd64 g++ make cmake pkg-config libfmt-dev catch2 logrotate
-                default-jre-headless""".split(),
+    "amd64": """linux-image-cloud-amd64 g++ make cmake ccache pkg-config libfmt-dev catch2 logrotate
+                default-jre-headless bsd-mailx dma""".split(),
     # Nothing is compiled in this root: that would be emulated.
     "arm64": ["linux-image-cloud-arm64", "linux-image-arm64-16k"],
 }
