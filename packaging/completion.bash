@@ -19,9 +19,9 @@ _oomwhy() {
     1:*) words="watch profile list size waste log limit mark doctor metrics --tasks --verbose --version" ;;
     *:watch) words="--interval --count --step" ids=_oomwhy_running_ids ;;
     *:profile) words="--csv --html --node --run" ;;
-    *:list) words="$filters --by --indices --read-output" ;;
+    *:list) words="$filters --by --indices --read-output --csv" ;;
     *:size) words="$filters --rule --option --per-cpu --unit --verbose" ;;
-    *:waste) words="$filters --by --top --verbose" ids= ;;
+    *:waste) words="$filters --by --top --verbose --csv" ids= ;;
     *:limit) words="--available --percent --per-cpu --per-task --unit" ids= ;;
     *:doctor) words="--live" ids= ;;
     *:metrics) words="--since --timeout" ids= ;;

@@ -1,6 +1,7 @@
 // `oomwhy list`
 #include "base/format.h"
 #include "commands/command.h"
+#include "csv/row.h"
 #include "summaries/json.h"
 #include "terminal/table.h"
 #include "text/phrases.h"
@@ -13,7 +14,7 @@ namespace oomwhy {
 namespace {
 
 constexpr const char* list_help = "Usage: oomwhy list [JOBID] [--by cause|user|node|account|partition] [--indices] "
-                                  "[--read-output] [--name NAME] " OOMWHY_FILTERS_USAGE R"help( [--json]
+                                  "[--read-output] [--name NAME] " OOMWHY_FILTERS_USAGE R"help( [--json | --csv]
 
 Lists the jobs that ran out of memory, whatever their state. FAULT says whether the job asked for too little, or the
 site failed it. A job that ran more than once is listed with its last run that was short of memory.
@@ -21,6 +22,7 @@ site failed it. A job that ran more than once is listed with its last run that w
   --by KEY               a table of totals instead of the jobs
   --indices              only the indices of the array JOBID's tasks that had a kill in their last run
   --read-output          also the other jobs that failed, if their output shows a memory failure and you may read it
+  --csv                  for a spreadsheet
 )help" OOMWHY_FILTERS_HELP R"help(
 Examples:
   oomwhy list --since 2026-01-01 --all-users --by node
@@ -112,7 +114,25 @@ void list_jobs_as_json(const JobQuery& query) {
     print_line(jobs.end(rest));
 }
 
-void list_totals(const JobQuery& query, const std::string& key, bool as_json) {
+void list_jobs_as_csv(const JobQuery& query) {
+    const auto local_time = [](std::time_t time) { return date_text(time) + ' ' + clock_text(time); };
+    // They wait for sacct's answer, so that its failure leaves no file that reads as an empty list.
+    std::string headings = "id,user,account,partition,name,state,cause,fault,node,start,end,asked_bytes,advised_option,"
+                           "advised_bytes";
+    for_each_listed_job(query, [&](const Job& job, const Run& run, std::optional<Code> code) {
+        if (!headings.empty()) print_line(std::exchange(headings, ""));
+        CsvRow row;
+        row.add(job.id.text()).add(job.user).add(job.account).add(job.partition).add(job.work_name());
+        row.add(run_state_names.of(job.last().state)).add(codes.of(code)).add(fault_names.of(fault_of(run)));
+        row.add(run.node()).add(mapped(run.start, local_time)).add(mapped(run.end, local_time));
+        row.add(run.memory_per_node());
+        run.advised ? row.add(request_options.of(run.advised->per)).add(run.advised->size) : row.add_empty(2);
+        print_line(row.text());
+    });
+    if (!headings.empty()) print_line(headings);
+}
+
+void list_totals(const JobQuery& query, const std::string& key, const Arguments& arguments) {
     constexpr std::uint64_t longest_bar = 30;
     std::map<std::string, Totals> by_key;
     const Totals totals = for_each_listed_job(query, [&](const Job& job, const Run& run, std::optional<Code> code) {
@@ -122,7 +142,15 @@ void list_totals(const JobQuery& query, const std::string& key, bool as_json) {
     std::vector<std::pair<std::string, Totals>> groups(by_key.begin(), by_key.end());
     std::stable_sort(groups.begin(), groups.end(),
                      [](const auto& a, const auto& b) { return a.second.jobs() > b.second.jobs(); });
-    if (as_json) {
+    if (arguments.has("csv")) {
+        print_line(key + ",jobs,request,site,unknown");
+        for (const auto& [name, group] : groups) {
+            const auto [request, site, unknown] = group.by_fault;
+            print_line(CsvRow().add(name).add(group.jobs()).add(request).add(site).add(unknown).text());
+        }
+        return;
+    }
+    if (arguments.has("json")) {
         JsonObject json;
         json.add("groups", mapped(groups, [&](const auto& group) {
                      return group.second.json(JsonObject().add(key, or_null(group.first)));
@@ -154,6 +182,8 @@ void list_indices(const JobQuery& query, bool as_json) {
 }
 
 Exit list(const Arguments& arguments) {
+    arguments.refuse_together("json", "csv");
+    arguments.refuse_together("csv", "indices");
     arguments.refuse_together("by", "indices");
     arguments.refuse_together("read-output", "indices");
     JobQuery query = arguments.query();
@@ -164,7 +194,9 @@ Exit list(const Arguments& arguments) {
     if (arguments.has("indices")) {
         list_indices(query, arguments.has("json"));
     } else if (key) {
-        list_totals(query, *key, arguments.has("json"));
+        list_totals(query, *key, arguments);
+    } else if (arguments.has("csv")) {
+        list_jobs_as_csv(query);
     } else {
         arguments.has("json") ? list_jobs_as_json(query) : list_jobs(query);
     }
@@ -174,7 +206,7 @@ Exit list(const Arguments& arguments) {
 } // namespace
 
 Command list_command() {
-    return with_filters({{"indices", "read-output"}, {"by"}, 0, 1, list_help, list});
+    return with_filters({{"indices", "read-output", "csv"}, {"by"}, 0, 1, list_help, list});
 }
 
 } // namespace oomwhy

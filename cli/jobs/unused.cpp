@@ -1,5 +1,6 @@
 #include "jobs/unused.h"
 
+#include "base/format.h"
 #include "jobs/run_shape.h"
 
 #include <algorithm>
@@ -34,7 +35,11 @@ std::optional<RunUse> use_of(const Job& job, const Run& run) {
         const bool is_full = measurement.is_peak && use.used >= had->percent(full_of_cache_percent);
         if (use.used && !is_full) use.basis = measurement.is_peak ? UseBasis::with_cache : UseBasis::sampled;
     }
-    use.node_seconds = run.node_count() * static_cast<std::uint64_t>(*run.end - *run.start);
+    const auto seconds = static_cast<std::uint64_t>(*run.end - *run.start);
+    use.node_seconds = run.node_count() * seconds;
+    use.core_seconds = tres_count(run.alloc_tres, "cpu").value_or(0) * seconds;
+    use.end = *run.end;
+    use.is_lost = run.was_short() && run.state != RunState::completed;
     const auto mib_seconds = [&](Bytes size) {
         const std::uint64_t whole = size.count() / Bytes::mib(1).count() * use.node_seconds;
         return whole - std::min(whole, run.mib_seconds_given_back);
@@ -59,6 +64,10 @@ void UseTotals::add(const RunUse& use) {
     has_several_nodes = has_several_nodes || use.has_several_nodes;
     held_mib_seconds += use.held_mib_seconds;
     unused_mib_seconds += use.unused_mib_seconds;
+    if (!use.is_lost) return;
+    ++lost_runs;
+    lost_mib_seconds += use.held_mib_seconds;
+    lost_core_seconds += use.core_seconds;
 }
 
 void UseTotals::add(const UseTotals& other) {
@@ -67,6 +76,9 @@ void UseTotals::add(const UseTotals& other) {
     has_several_nodes = has_several_nodes || other.has_several_nodes;
     held_mib_seconds += other.held_mib_seconds;
     unused_mib_seconds += other.unused_mib_seconds;
+    lost_runs += other.lost_runs;
+    lost_mib_seconds += other.lost_mib_seconds;
+    lost_core_seconds += other.lost_core_seconds;
 }
 
 std::uint64_t UseTotals::runs() const {
@@ -79,6 +91,14 @@ Bound bound_of_unused(const UseTotals& totals) {
         totals.has_several_nodes || totals.runs_with(UseBasis::with_cache) + totals.runs_with(UseBasis::unknown) > 0;
     if (totals.runs_with(UseBasis::sampled) > 0) return may_be_more ? Bound::about : Bound::at_most;
     return may_be_more ? Bound::at_least : Bound::exact;
+}
+
+std::optional<std::uint64_t> known_unused(const UseTotals& totals) {
+    return bound_of_unused(totals) == Bound::unknown ? std::nullopt : std::optional(totals.unused_mib_seconds);
+}
+
+std::string name_of_work(const Job& job) {
+    return job.work_name() + (job.id.part ? format(" (part {})", *job.id.part) : "");
 }
 
 void Work::add(const Job& job) {

@@ -16,6 +16,9 @@ struct RunUse {
     std::optional<Bytes> used; // On the fullest. Nothing if that is unknown, or if the run was short of memory.
     std::uint64_t node_seconds = 0;
     std::uint64_t held_mib_seconds = 0, unused_mib_seconds = 0; // Of all its nodes.
+    std::uint64_t core_seconds = 0;
+    std::time_t end = 0;
+    bool is_lost = false; // It was short of memory, and did not complete.
 };
 
 // Of each of the job's runs that started, has ended, and had memory of its own.
@@ -25,6 +28,7 @@ struct UseTotals {
     std::array<std::uint64_t, 4> runs_by_basis{};
     bool has_several_nodes = false; // In some run, whose other nodes may have used less than its fullest.
     std::uint64_t held_mib_seconds = 0, unused_mib_seconds = 0;
+    std::uint64_t lost_runs = 0, lost_mib_seconds = 0, lost_core_seconds = 0;
 
     void add(const RunUse& use);
     void add(const UseTotals& other);
@@ -36,6 +40,8 @@ struct UseTotals {
 enum class Bound { exact, at_least, at_most, about, unknown };
 constexpr Names<Bound, 5> bound_names = {{"exact", "at least", "at most", "about", "unknown"}};
 Bound bound_of_unused(const UseTotals& totals);
+// Nothing if no run's use is known.
+std::optional<std::uint64_t> known_unused(const UseTotals& totals);
 
 struct Spread {
     Bytes least, median, most;
@@ -53,12 +59,20 @@ struct Work {
     void add(const Job& job);
 };
 
+// The parts of a heterogeneous job share a name, and not a size.
+std::string name_of_work(const Job& job);
+
 struct Waste {
     std::optional<NextSize> next;
     bool only_repeats_request = false; // Nothing was measured that could lower it.
     std::optional<Spread> peaks = {};
     Bound peak_bound = Bound::unknown;
     std::uint64_t saved_mib_seconds = 0; // If the runs had had the next size.
+
+    // Nothing unless the runs show what to ask for.
+    std::optional<Bytes> request() const {
+        return next && !only_repeats_request ? std::optional(next->request.size) : std::nullopt;
+    }
 };
 Waste waste_of(const Work& work);
 

@@ -1,8 +1,7 @@
 #include "profiles/data.h"
 
-#include "base/escape.h"
-#include "base/format.h"
 #include "base/json.h"
+#include "csv/row.h"
 
 #include <map>
 
@@ -101,15 +100,13 @@ std::string profile_csv(const ProfileOverview& overview) {
             for (; next != own.end() && (*next)->from <= sample.time; ++next) open.push_back(*next);
             while (!open.empty() && open.back()->to <= sample.time && open.back()->from < sample.time) open.pop_back();
             const Stage* stage = open.empty() ? nullptr : open.back();
-            const auto limit = node.limit_at(sample.time);
-            const auto time = (sample.time - overview.start).count();
-            csv += format("{},{}.{:03},{},{},{},{},{},", csv_text(node.header.node), time / 1000, time % 1000,
-                          sample.used.count(), sample.shared.count(), sample.swap.count(),
-                          limit ? std::to_string(limit->count()) : "",
-                          stage == nullptr ? ""
-                                           : csv_text((stage->kind == Stage::Kind::step ? "step " : "") + stage->name));
+            CsvRow row;
+            row.add(node.header.node).add(std::chrono::duration<double>(sample.time - overview.start).count());
+            row.add(sample.used).add(sample.shared).add(sample.swap).add(node.limit_at(sample.time));
+            row.add(stage == nullptr ? "" : (stage->kind == Stage::Kind::step ? "step " : "") + stage->name);
             const ProgramUse* top = sample.programs.empty() ? nullptr : sample.programs.data();
-            csv += top == nullptr ? ",,\n" : format("{},{},{}\n", csv_text(top->name), top->count, top->total.count());
+            csv +=
+                (top == nullptr ? row.add_empty(3) : row.add(top->name).add(top->count).add(top->total)).text() + '\n';
         }
     }
     csv.pop_back();

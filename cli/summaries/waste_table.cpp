@@ -1,41 +1,19 @@
 #include "summaries/waste_table.h"
 
 #include "base/format.h"
+#include "csv/row.h"
+#include "summaries/figures.h"
 #include "terminal/output.h"
 #include "terminal/table.h"
 #include "text/phrases.h"
 
+#include <cmath>
+
 namespace oomwhy {
 namespace {
 
-// "5.1G" or "103M"
-std::string short_size(Bytes size) {
-    const bool is_in_gib = size >= Bytes::gib(1);
-    const double count = size.in(is_in_gib ? Bytes::gib(1) : Bytes::mib(1));
-    return format("{:.{}f}{}", count, count < 10 ? 1 : 0, is_in_gib ? 'G' : 'M');
-}
-
-// "9,310" or "0.02"
-std::string gb_hours(std::uint64_t mib_seconds) {
-    const double hours = static_cast<double>(mib_seconds) / 1024 / 3600;
-    if (hours < 0.01) return mib_seconds == 0 ? "0" : "<0.01";
-    std::string figure = format("{:.{}f}", hours, hours >= 10 ? 0 : hours >= 1 ? 1 : 2);
-    for (std::size_t end = figure.size(); hours >= 10 && end > 3; end -= 3) figure.insert(end - 3, ",");
-    return figure;
-}
-
-std::string bounded(Bound bound, const std::string& figure, bool is_verbose) {
-    if (bound == Bound::unknown) return "?";
-    if (bound == Bound::exact || starts_with(figure, "<")) return figure;
-    return is_verbose ? format("{} {}", bound_names.of(bound), figure) : '~' + figure;
-}
-
-std::optional<Bytes> request_of(const Waste& waste) {
-    return waste.next && !waste.only_repeats_request ? std::optional(waste.next->request.size) : std::nullopt;
-}
-
 std::string advice_of(const WasteRow& row) {
-    const auto request = request_of(row.waste);
+    const auto request = row.waste.request();
     if (!request) return row.waste.next ? "unknown: not measured" : "unknown: no run completed";
     const Sizing& sizing = row.waste.next->sizing;
     std::string advice = *request == row.work->asked ? "the same" : "--mem=" + slurm_size(*request);
@@ -50,52 +28,130 @@ std::string unused_cell(const UseTotals& totals, bool is_verbose) {
     return bounded(bound_of_unused(totals), gb_hours(totals.unused_mib_seconds), is_verbose);
 }
 
+std::optional<double> unused_percent(const UseTotals& totals) {
+    if (!known_unused(totals) || totals.held_mib_seconds == 0) return std::nullopt;
+    return 100 * static_cast<double>(totals.unused_mib_seconds) / static_cast<double>(totals.held_mib_seconds);
+}
+
+// Rounded down.
+std::optional<int> whole_unused_percent(const UseTotals& totals) {
+    return mapped(unused_percent(totals), [](double percent) { return static_cast<int>(percent); });
+}
+
+std::string unused_share(const UseTotals& totals, bool in_words) {
+    const auto percent = whole_unused_percent(totals);
+    return percent ? bounded(bound_of_unused(totals), format("{}%", *percent), in_words) : "?";
+}
+
+// In GB-hours. Where nothing ran, nothing was unused.
+std::optional<double> change_of_unused(const UseTotals& now, const UseTotals& before) {
+    const auto is_known = [](const UseTotals& totals) { return totals.runs() == 0 || known_unused(totals); };
+    if (!is_known(now) || !is_known(before)) return std::nullopt;
+    return in_gb_hours(now.unused_mib_seconds) - in_gb_hours(before.unused_mib_seconds);
+}
+
+std::string signed_hours(double hours) {
+    return std::abs(hours) < 0.01 ? "0" : (hours < 0 ? '-' : '+') + hours_figure(std::abs(hours));
+}
+
+std::string change_cell(const WasteRow& row) {
+    return row.before.runs() == 0 ? "new"
+                                  : mapped(change_of_unused(row.totals, row.before), signed_hours).value_or("?");
+}
+
 void print_names(const WasteReport& report, bool is_verbose) {
-    const auto with_user = [&](std::vector<std::string> cells, const std::string& user) {
-        if (report.shows_users) cells.insert(cells.begin() + 1, printable(user));
+    const auto shown = [&](std::vector<std::string> cells) {
+        if (report.before.runs() == 0) cells.erase(cells.begin() + 7);
+        if (!report.shows_users) cells.erase(cells.begin() + 1);
         return cells;
     };
-    Table table(with_user({"NAME", ">RUNS", ">ASKED", ">PEAK", ">UNUSED GB-h", "ASK FOR"}, "USER"));
+    Table table(
+        shown({"NAME", "USER", ">RUNS", ">ASKED", ">PEAK", ">UNUSED GB-h", ">SHARE", ">CHANGE", ">OOM", "ASK FOR"}));
     for (const WasteRow& row : report.rows) {
         const auto& peaks = row.waste.peaks;
-        table.add(with_user({printable(row.key, 48), std::to_string(row.totals.runs()), slurm_size(row.work->asked),
-                             bounded(row.waste.peak_bound, peaks ? short_size(peaks->most) : "", is_verbose),
-                             unused_cell(row.totals, is_verbose), advice_of(row)},
-                            row.user));
+        table.add(shown({printable(row.key, 48), printable(row.user), std::to_string(row.totals.runs()),
+                         slurm_size(row.work->asked),
+                         bounded(row.waste.peak_bound, peaks ? short_size(peaks->most) : "", is_verbose),
+                         unused_cell(row.totals, is_verbose), unused_share(row.totals, false), change_cell(row),
+                         std::to_string(row.totals.lost_runs), advice_of(row)}));
     }
     table.print();
 }
 
 void print_groups(const WasteReport& report, bool is_verbose) {
-    Table table({upper_case(report.by), ">RUNS", ">HELD GB-h", ">UNUSED GB-h", "MOST TO SAVE"});
+    const auto shown = [&](std::vector<std::string> cells) {
+        if (report.before.runs() == 0) cells.erase(cells.begin() + 5);
+        return cells;
+    };
+    Table table(shown({upper_case(report.by), ">RUNS", ">HELD GB-h", ">UNUSED GB-h", ">SHARE", ">CHANGE", ">OOM",
+                       ">LOST GB-h", "MOST TO SAVE"}));
     for (const WasteRow& row : report.rows) {
-        const std::string change = format("{}{}: {} in place of {}", in_quotes(row.name, 48),
+        const std::string saving = format("{}{}: {} in place of {}", in_quotes(row.name, 48),
                                           report.by == "user" ? "" : " of " + printable(row.user), advice_of(row),
                                           slurm_size(row.work->asked));
-        table.add({row.key.empty() ? "-" : printable(row.key), std::to_string(row.totals.runs()),
-                   gb_hours(row.totals.held_mib_seconds), unused_cell(row.totals, is_verbose),
-                   row.waste.saved_mib_seconds > 0 ? change : "-"});
+        table.add(shown({row.key.empty() ? "-" : printable(row.key), std::to_string(row.totals.runs()),
+                         gb_hours(row.totals.held_mib_seconds), unused_cell(row.totals, is_verbose),
+                         unused_share(row.totals, false), change_cell(row), std::to_string(row.totals.lost_runs),
+                         gb_hours(row.totals.lost_mib_seconds), row.waste.saved_mib_seconds > 0 ? saving : "-"}));
     }
     table.print();
 }
 
-std::string waste_headline(const WasteReport& report) {
+std::string held_phrase(const UseTotals& totals) {
+    const std::string held = format("held {} GB-hours of memory in {}", gb_hours(totals.held_mib_seconds),
+                                    count_phrase(totals.runs(), "run"));
+    return unused_percent(totals) ? format("{}, and left {} of it unused", held, unused_share(totals, true)) : held;
+}
+
+std::string lost_phrase(const UseTotals& totals) {
+    if (totals.lost_runs == 0) return {};
+    const std::uint64_t percent = totals.lost_mib_seconds * 100 / std::max<std::uint64_t>(totals.held_mib_seconds, 1);
+    return format("{} ran short of memory and did not complete, after {} GB-hours ({}% of all) and {} core-hours",
+                  count_phrase(totals.lost_runs, "run"), gb_hours(totals.lost_mib_seconds),
+                  percent == 0 && totals.lost_mib_seconds > 0 ? "<1" : std::to_string(percent),
+                  hours_figure(in_hours(totals.lost_core_seconds)));
+}
+
+std::string change_phrase(const UseTotals& now, const UseTotals& before) {
+    std::vector<std::string> parts;
+    if (const auto hours = change_of_unused(now, before)) parts.push_back(signed_hours(*hours) + " GB-hours unused");
+    const auto share = whole_unused_percent(now), share_before = whole_unused_percent(before);
+    if (share && share_before) parts.push_back(format("{:+} points in the unused share", *share - *share_before));
+    parts.push_back(format("{:+} in runs lost (from {})",
+                           static_cast<std::int64_t>(now.lost_runs) - static_cast<std::int64_t>(before.lost_runs),
+                           before.lost_runs));
+    return join(parts, ", ");
+}
+
+Message waste_overview(const WasteReport& report) {
     const UseTotals& totals = report.totals;
-    if (totals.runs() == 0) return "no run has ended among " + report.scope;
-    std::string held = format("{} held {} GB-hours of memory in {}", report.scope, gb_hours(totals.held_mib_seconds),
-                              count_phrase(totals.runs(), "run"));
-    const Bound bound = bound_of_unused(totals);
-    if (bound == Bound::unknown || totals.held_mib_seconds == 0) return held;
-    return format("{}, and left {} of it unused", held,
-                  bounded(bound, format("{}%", totals.unused_mib_seconds * 100 / totals.held_mib_seconds), true));
+    Message message = {totals.runs() == 0 ? "no run has ended among " + report.scope
+                                          : format("{} {}", report.scope, held_phrase(totals))};
+    message.add("lost", lost_phrase(totals));
+    if (!report.period_before || report.before.runs() == 0) return message;
+    const std::chrono::seconds length(report.period_before->end - report.period_before->start);
+    message.add("before", format("in the {} before, they {}", duration_text(length), held_phrase(report.before)));
+    return message.add("change", change_phrase(totals, report.before));
 }
 
 JsonObject& add_use_totals(JsonObject& json, const UseTotals& totals) {
-    const Bound bound = bound_of_unused(totals);
     json.add("runs", totals.runs()).add("unmeasured_runs", totals.runs_with(UseBasis::unknown));
-    json.add("held_mib_seconds", totals.held_mib_seconds);
-    json.add("unused_mib_seconds", bound == Bound::unknown ? std::nullopt : std::optional(totals.unused_mib_seconds));
-    return json.add("unused_is", bound_names.of(bound));
+    json.add("held_mib_seconds", totals.held_mib_seconds).add("unused_mib_seconds", known_unused(totals));
+    json.add("unused_percent", whole_unused_percent(totals)).add("unused_is", bound_names.of(bound_of_unused(totals)));
+    json.add("lost_runs", totals.lost_runs).add("lost_mib_seconds", totals.lost_mib_seconds);
+    return json.add("lost_core_seconds", totals.lost_core_seconds);
+}
+
+std::optional<JsonObject> before_json(const UseTotals& before) {
+    JsonObject json;
+    return before.runs() > 0 ? std::optional(add_use_totals(json, before)) : std::nullopt;
+}
+
+CsvRow& add_use_cells(CsvRow& row, const UseTotals& totals) {
+    row.add(totals.runs()).add(in_gb_hours(totals.held_mib_seconds));
+    row.add(totals.runs() == 0 ? 0 : mapped(known_unused(totals), in_gb_hours)).add(unused_percent(totals));
+    row.add(totals.runs() == 0 ? "" : bound_names.of(bound_of_unused(totals))).add(totals.lost_runs);
+    return row.add(in_gb_hours(totals.lost_mib_seconds)).add(in_hours(totals.lost_core_seconds));
 }
 
 JsonObject row_json(const WasteRow& row, const std::string& by) {
@@ -104,19 +160,19 @@ JsonObject row_json(const WasteRow& row, const std::string& by) {
     work.add("name", row.name).add("user", row.user).add("asked_bytes", row.work->asked);
     work.add("median_bytes", mapped(waste.peaks, std::mem_fn(&Spread::median)))
         .add("largest_bytes", mapped(waste.peaks, std::mem_fn(&Spread::most)));
-    work.add("peak_is", bound_names.of(waste.peak_bound)).add("request", mapped(request_of(waste), slurm_size));
-    work.add("request_bytes", request_of(waste)).add("outliers", waste.next ? waste.next->sizing.outliers : 0);
+    work.add("peak_is", bound_names.of(waste.peak_bound)).add("request", mapped(waste.request(), slurm_size));
+    work.add("request_bytes", waste.request()).add("outliers", waste.next ? waste.next->sizing.outliers : 0);
     add_use_totals(work.add("advice", advice_of(row)), row.work->totals);
-    if (by == "name") return work;
+    if (by == "name") return work.add("before", before_json(row.before));
     JsonObject group;
-    return add_use_totals(group.add(by, row.key), row.totals).add("worst", work);
+    return add_use_totals(group.add(by, row.key), row.totals).add("before", before_json(row.before)).add("worst", work);
 }
 
 } // namespace
 
 void print_waste_table(const WasteReport& report, bool is_verbose) {
     const MessageStyle style = stdout_style();
-    print_line(message_text({waste_headline(report)}, style));
+    print_line(message_text(waste_overview(report), style));
     report.by == "name" ? print_names(report, is_verbose) : print_groups(report, is_verbose);
     if (report.rows_left_out > 0) print_line(format("and {} more: see --top", report.rows_left_out));
     if (report.totals.runs_with(UseBasis::peak) == report.totals.runs()) return;
@@ -129,9 +185,36 @@ void print_waste_table(const WasteReport& report, bool is_verbose) {
 void print_waste_json(const WasteReport& report) {
     JsonList groups("groups");
     for (const WasteRow& row : report.rows) print_line(groups.item(row_json(row, report.by)));
-    JsonObject totals;
-    print_line(
-        groups.end(JsonObject().add("totals", add_use_totals(totals, report.totals)).add("scope", report.scope)));
+    const auto period_json = [](const Period& period) {
+        return JsonObject().add("start", period.start).add("end", period.end);
+    };
+    JsonObject totals, rest;
+    rest.add("totals", add_use_totals(totals, report.totals).add("before", before_json(report.before)));
+    rest.add("period_before", mapped(report.period_before, period_json));
+    print_line(groups.end(rest.add("scope", report.scope)));
+}
+
+void print_waste_csv(const WasteReport& report) {
+    constexpr std::array<const char*, 8> figures = {"runs",      "held_gb_hours", "unused_gb_hours", "unused_percent",
+                                                    "unused_is", "lost_runs",     "lost_gb_hours",   "lost_core_hours"};
+    const bool is_by_name = report.by == "name";
+    std::string headings = is_by_name ? "name,user" : report.by;
+    for (const char* period : {"", "before_"}) {
+        for (const char* figure : figures) headings += format(",{}{}", period, figure);
+    }
+    print_line(format("{},unused_gb_hours_change,{}asked_bytes,largest_bytes,request_bytes", headings,
+                      is_by_name ? "" : "worst_name,worst_user,"));
+    for (const WasteRow& row : report.rows) {
+        CsvRow cells;
+        cells.add(row.key);
+        if (is_by_name) cells.add(row.user);
+        add_use_cells(cells, row.totals);
+        report.period_before ? add_use_cells(cells, row.before).add(change_of_unused(row.totals, row.before))
+                             : cells.add_empty(figures.size() + 1);
+        if (!is_by_name) cells.add(row.name).add(row.user);
+        cells.add(row.work->asked).add(mapped(row.waste.peaks, std::mem_fn(&Spread::most))).add(row.waste.request());
+        print_line(cells.text());
+    }
 }
 
 } // namespace oomwhy

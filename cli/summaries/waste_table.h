@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "jobs/unused.h"
+#include "slurm/period.h"
 
 namespace oomwhy {
 
@@ -14,6 +15,7 @@ struct WasteRow {
     std::string user, name;
     const Work* work = nullptr;
     Waste waste;
+    UseTotals before = {}; // In the period before.
 };
 
 struct WasteReport {
@@ -21,11 +23,14 @@ struct WasteReport {
     std::string scope; // Whose jobs they are.
     bool shows_users = false;
     UseTotals totals;
+    std::optional<Period> period_before; // Nothing if its jobs are unknown.
+    UseTotals before;
     std::vector<WasteRow> rows;
     std::size_t rows_left_out = 0;
 };
 
 void print_waste_table(const WasteReport& report, bool is_verbose);
 void print_waste_json(const WasteReport& report);
+void print_waste_csv(const WasteReport& report);
 
 } // namespace oomwhy

@@ -17,6 +17,7 @@ DELIMITER = re.compile("\x1f[0-9a-f]{8}")
 def general_form(command: list[str]) -> str:
     """Without what differs between two runs of oomwhy."""
     form = re.sub(r"--user=\d+", "--user=UID", DELIMITER.sub("|", " ".join(command)))
+    form = re.sub(r"--starttime=[\d-]{10}T\S+ --endtime=\S+", "--starttime=EARLIER --endtime=EARLIER", form)
     # Once the recording is a week old, a job's other submissions are sought by date.
     return re.sub(r"--starttime=[\d-]{10} --endtime=[\d-]{10}", "--starttime=now-7days --endtime=now", form)
 

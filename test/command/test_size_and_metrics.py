@@ -86,8 +86,8 @@ def test_waste(slurm: Recorded) -> None:
 
     text = slurm.text("waste")
     assert "\x1b" not in text and "\na|b " in text and any(name.endswith("\x1b[2J\\") for name in rows)
-    assert re.search(r"(?m)^cached .* \?  unknown: not measured$", text) and "--oomwhy-comment=always" in text
-    assert f"and {len(rows) - 2} more" in slurm.text("waste --top 2").splitlines()[4]
+    assert re.search(r"(?m)^cached .* \? +0  unknown: not measured$", text) and "--oomwhy-comment=always" in text
+    assert f"and {len(rows) - 2} more" in slurm.text("waste --top 2").splitlines()[5]
 
 
 def test_waste_adds_up_the_same_by_any_key(slurm: Recorded) -> None:
