@@ -6,13 +6,11 @@
 #include "base/text.h"
 #include "text/phrases.h"
 
-#include <dirent.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstring>
 #include <map>
-#include <memory>
 
 namespace oomwhy {
 namespace {
@@ -59,14 +57,14 @@ void add_file(const std::string& path, Profile& profile) {
 
 Reading<std::map<std::uint32_t, std::vector<std::string>>> files_by_run(const std::string& directory,
                                                                         const std::string& node) {
-    const auto close = [](DIR* opened) { ::closedir(opened); };
-    const std::unique_ptr<DIR, decltype(close)> listing(::opendir(directory.c_str()), close);
-    if (!listing) return Failure::of_errno(directory, errno);
+    errno = 0;
+    const std::vector<std::string> names = names_in_directory(directory);
+    if (names.empty() && errno != 0) return Failure::of_errno(directory, errno);
     std::map<std::uint32_t, std::vector<std::string>> files;
-    while (const dirent* entry = ::readdir(listing.get())) {
-        const auto run = run_of_profile_file(entry->d_name);
-        if (run && (node.empty() || entry->d_name == profile_file_name({0, *run, 1, "", node})))
-            files[*run].push_back(directory + '/' + entry->d_name);
+    for (const std::string& name : names) {
+        const auto run = run_of_profile_file(name);
+        if (run && (node.empty() || name == profile_file_name({0, *run, 1, "", node})))
+            files[*run].push_back(format("{}/{}", directory, name));
     }
     return files;
 }

@@ -23,23 +23,29 @@ void Table::add(std::vector<std::string> cells) {
 }
 
 void Table::print() {
-    for (const std::string& line : take_lines()) print_line(line);
+    take_each_line(print_line);
 }
 
 std::vector<std::string> Table::take_lines() {
     std::vector<std::string> lines;
-    if (!has_rows_) return lines;
+    take_each_line([&lines](std::string_view line) { lines.emplace_back(line); });
+    return lines;
+}
+
+void Table::take_each_line(const std::function<void(std::string_view)>& take) {
+    if (!has_rows_) return;
+    std::string line;
     for (const std::vector<std::string>& cells : unprinted_) {
-        std::string& line = lines.emplace_back();
+        line.clear();
         for (std::size_t index = 0; index < cells.size(); ++index) {
             const std::size_t padding = columns_[index].width - character_count(cells[index]);
             const std::size_t before = columns_[index].is_figure ? padding : 0;
             line.append(before, ' ').append(cells[index]);
             if (index + 1 < cells.size()) line.append(padding - before + 2, ' ');
         }
+        take(line);
     }
     unprinted_.clear();
-    return lines;
 }
 
 } // namespace oomwhy

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ private:
         std::size_t width;
         bool is_figure;
     };
+
+    void take_each_line(const std::function<void(std::string_view)>& take);
 
     std::vector<Column> columns_;
     std::vector<std::vector<std::string>> unprinted_;

@@ -7,11 +7,6 @@
 namespace oomwhy {
 namespace {
 
-std::string variable_of(const StepStart& start, const char* name) {
-    const auto found = start.variables.find(name);
-    return found == start.variables.end() ? "" : found->second;
-}
-
 Reading<Bytes> allocated(std::optional<std::uint64_t> mib) {
     return mib ? Reading<Bytes>(Bytes::mib(*mib)) : Failure{"slurmstepd", "it gave no allocation"};
 }
@@ -50,6 +45,11 @@ bool has_utf8_locale(const StepStart& start) {
 }
 
 } // namespace
+
+std::string variable_of(const StepStart& start, const char* name) {
+    const auto found = start.variables.find(name);
+    return found == start.variables.end() ? "" : found->second;
+}
 
 Step describe_step(const StepStart& start, const NodeSize& node) {
     Step step = {start};

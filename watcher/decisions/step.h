@@ -25,6 +25,9 @@ struct NodeSize {
     Reading<Bytes> ram, swap;
 };
 
+// Of the job's environment. Empty if it is not set.
+std::string variable_of(const StepStart& start, const char* name);
+
 Step describe_step(const StepStart& start, const NodeSize& node);
 
 // How long this node leaves the controller to the others of a wide step.

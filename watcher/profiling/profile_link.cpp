@@ -16,11 +16,6 @@ namespace {
 
 constexpr Time longest_last_write{2000};
 
-std::string variable_of(const Step& step, const char* name) {
-    const auto found = step.variables.find(name);
-    return found == step.variables.end() ? "" : found->second;
-}
-
 } // namespace
 
 ProfileLink::ProfileLink(const Step& step, const CgroupReader& cgroups, Effects& effects,

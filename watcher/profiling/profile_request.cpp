@@ -4,13 +4,11 @@
 #include "base/text.h"
 #include "calls/node_directory.h"
 
-#include <dirent.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <ctime>
-#include <memory>
 
 namespace oomwhy {
 namespace {
@@ -29,24 +27,18 @@ bool set_lock(int request, RequestLock which, short type, int command) {
     return ::fcntl(request, command, &lock) == 0 && (command != F_GETLK || lock.l_type == F_UNLCK);
 }
 
-template <typename Visit> void for_each_name_in(const std::string& directory, Visit visit) {
-    const auto close = [](DIR* opened) { ::closedir(opened); };
-    const std::unique_ptr<DIR, decltype(close)> listing(::opendir(directory.c_str()), close);
-    while (const dirent* entry = listing ? ::readdir(listing.get()) : nullptr) visit(entry->d_name);
-}
-
 // Only the batch step's node learns of a job's end.
 void remove_unused_requests(const std::string& directory) {
     constexpr std::time_t longest_unused = 3600;
-    for_each_name_in(directory, [&](const std::string& name) {
-        const std::string path = directory + '/' + name;
+    for (const std::string& name : names_in_directory(directory)) {
+        const std::string path = format("{}/{}", directory, name);
         struct stat status {};
         if (!starts_with(name, request_prefix) || ::stat(path.c_str(), &status) != 0 ||
             status.st_mtime > std::time(nullptr) - longest_unused)
-            return;
+            continue;
         const auto file = Descriptor::open(path);
         if (file && set_lock(file->number(), sampler_lock, F_WRLCK, F_GETLK)) ::unlink(path.c_str());
-    });
+    }
 }
 
 } // namespace
@@ -94,13 +86,13 @@ WritersTurn::~WritersTurn() {
 }
 
 void wake_watchers() {
-    for_each_name_in("/proc", [](const std::string& name) {
+    for (const std::string& name : names_in_directory("/proc")) {
         const auto pid = parse_integer<pid_t>(name);
         struct stat process {};
         if (pid && ::stat(("/proc/" + name).c_str(), &process) == 0 && process.st_uid == ::getuid() &&
             read_file("/proc/" + name + "/comm").optional() == "oomwhy-watch\n")
             ::kill(*pid, waking_signal);
-    });
+    }
 }
 
 Descriptor listen_for_waking() {
