@@ -62,7 +62,7 @@ add_subdirectory(cli)
 add_subdirectory(packaging)
 
 configure_file(etc/plugstack.conf.example.in plugstack.conf.example @ONLY)
-install(FILES slurm.conf.example etc/cgroup.conf.example etc/oomwhy-alerts.yml
+install(FILES slurm.conf.example etc/cgroup.conf.example etc/oomwhy-alerts.yml etc/oomwhy-dashboard.json
               ${PROJECT_BINARY_DIR}/plugstack.conf.example
         DESTINATION ${CMAKE_INSTALL_DATADIR}/oomwhy)
 install(FILES ${PROJECT_BINARY_DIR}/plugstack.conf.example RENAME oomwhy.conf

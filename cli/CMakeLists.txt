@@ -19,8 +19,9 @@ add_layer(csv oomwhy_base)
 add_layer(profiles oomwhy_text oomwhy_csv)
 add_layer(summaries oomwhy_jobs oomwhy_profiles)
 add_layer(following oomwhy_summaries)
+add_layer(mail oomwhy_summaries)
 add_layer(doctor oomwhy_slurm ${CMAKE_DL_LIBS})
-add_layer(commands oomwhy_following oomwhy_doctor oomwhy_task)
+add_layer(commands oomwhy_following oomwhy_mail oomwhy_doctor oomwhy_task)
 target_compile_definitions(oomwhy_doctor PRIVATE OOMWHY_PLUGIN_PATH="${OOMWHY_PLUGIN_PATH}"
                                                  OOMWHY_STATIC=$<IF:$<BOOL:${OOMWHY_STATIC}>,true,false>)
 
@@ -32,3 +33,11 @@ if(OOMWHY_STATIC)
     target_link_options(oomwhy_command PRIVATE -static)
 endif()
 install(TARGETS oomwhy_command RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
+
+if(NOT OOMWHY_STATIC)
+    add_executable(oomwhy-mail mail_main.cpp)
+    target_link_libraries(oomwhy-mail PRIVATE oomwhy_mail)
+    target_compile_definitions(oomwhy-mail PRIVATE OOMWHY_VERSION="${PROJECT_VERSION}")
+    add_dependencies(oomwhy_command oomwhy-mail) # The command's tests run both.
+    install(TARGETS oomwhy-mail RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
+endif()

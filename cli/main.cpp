@@ -26,10 +26,11 @@ constexpr const char* overview =
        oomwhy limit         in a job: print its memory limit
        oomwhy mark TEXT     in a job: say what it is doing, for the report of a kill
        oomwhy doctor        check the installation and Slurm's memory settings
+       oomwhy digest        write to each user whose jobs keep being killed, or waste much
        oomwhy metrics       count the jobs that were hit and the memory that was not used, for Prometheus
 
-Each takes --help and --json. `oomwhy --version` prints the version. list, size and waste choose jobs as Slurm's own
-commands do: -u USER, -a for all users, -A ACCOUNT, -p PARTITION, -J NAME, -S SINCE, -E UNTIL and -j JOBID.
+Each takes --help and --json. `oomwhy --version` prints the version. list, size, waste and digest choose jobs as
+Slurm's own commands do: -u USER, -a for all users, -A ACCOUNT, -p PARTITION, -J NAME, -S SINCE, -E UNTIL and -j JOBID.
 
 Examples:
   oomwhy 4242
@@ -109,9 +110,10 @@ Exit run(int count, char** words) {
         return Exit::ok;
     }
     const std::map<std::string, Command (*)()> named = {
-        {"list", list_command},     {"size", size_command},      {"metrics", metrics_command}, {"log", log_command},
-        {"doctor", doctor_command}, {"limit", limit_command},    {"mark", mark_command},       {"waste", waste_command},
-        {"watch", watch_command},   {"profile", profile_command}};
+        {"list", list_command},       {"size", size_command},     {"metrics", metrics_command},
+        {"log", log_command},         {"doctor", doctor_command}, {"limit", limit_command},
+        {"mark", mark_command},       {"waste", waste_command},   {"watch", watch_command},
+        {"profile", profile_command}, {"digest", digest_command}};
     const auto found = named.find(first);
     const int skipped = found == named.end() ? 0 : 1;
     const Command command = found == named.end() ? implied_command({words + 1, words + count}) : found->second();

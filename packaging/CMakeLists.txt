@@ -1,10 +1,14 @@
 install(FILES man/oomwhy.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES man/oomwhy.3 DESTINATION ${CMAKE_INSTALL_MANDIR}/man3)
-install(FILES man/spank_oomwhy.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8)
+install(FILES man/spank_oomwhy.8 man/oomwhy-mail.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8)
 install(FILES completion.bash RENAME oomwhy DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES ../LICENSE RENAME copyright DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES ../CHANGELOG.md ../SECURITY.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(DIRECTORY ../docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
+# As they lie in the source, so that the pages' links hold.
+install(FILES ../README.md ../CHANGELOG.md ../SECURITY.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY ../docs ../examples DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN __pycache__ EXCLUDE)
+file(RELATIVE_PATH data_from_docs ${CMAKE_INSTALL_FULL_DOCDIR} ${CMAKE_INSTALL_FULL_DATADIR}/oomwhy)
+file(CREATE_LINK ${data_from_docs} ${CMAKE_CURRENT_BINARY_DIR}/etc SYMBOLIC)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/etc DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 # `cpack -G DEB` or `cpack -G RPM` packs a build directory. oomwhy.spec and debian/ start from a tarball.
 set(CPACK_PACKAGE_CONTACT "The oomwhy authors")

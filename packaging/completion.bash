@@ -16,12 +16,13 @@ _oomwhy() {
     local words ids=_oomwhy_recent_ids typed=${COMP_WORDS[COMP_CWORD]} command=${COMP_WORDS[1]}
     local filters="--user --all-users --account --partition --name --since --until"
     case $COMP_CWORD:$command in
-    1:*) words="watch profile list size waste log limit mark doctor metrics --tasks --verbose --version" ;;
+    1:*) words="watch profile list size waste log limit mark doctor digest metrics --tasks --verbose --version" ;;
     *:watch) words="--interval --count --step" ids=_oomwhy_running_ids ;;
     *:profile) words="--csv --html --node --run" ;;
     *:list) words="$filters --by --indices --read-output --csv" ;;
     *:size) words="$filters --rule --option --per-cpu --unit --verbose" ;;
     *:waste) words="$filters --by --top --verbose --csv" ids= ;;
+    *:digest) words="$filters --send --min-kills --min-gb-hours --min-percent" ids= ;;
     *:limit) words="--available --percent --per-cpu --per-task --unit" ids= ;;
     *:doctor) words="--live" ids= ;;
     *:metrics) words="--since --timeout" ids= ;;
@@ -37,7 +38,7 @@ _oomwhy() {
     --step:*) words="auto always never" ids= ;;
     --since:* | --until:*) words="today now-7days now-30days" ids= ;;
     --percent:* | --name:* | --rule:* | --user:* | --account:* | --partition:*) words="" ids= ;;
-    --node:* | --run:* | --html:* | --interval:* | --count:* | --top:* | --timeout:*) words="" ids= ;;
+    --node:* | --run:* | --html:* | --interval:* | --count:* | --top:* | --timeout:* | --min-*:*) words="" ids= ;;
     esac
     [[ $ids && $typed != [!0-9]* ]] && words+=" $($ids)"
     if [[ $command == log && $COMP_CWORD -gt 1 && $typed != -* || $command == profile && $typed == [!0-9-]* ]]; then

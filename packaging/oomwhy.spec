@@ -63,6 +63,7 @@ DESTDIR=%{buildroot} cmake --install build
 
 %files
 %{_bindir}/oomwhy
+%{_bindir}/oomwhy-mail
 %{_libdir}/liboomwhy.so*
 %{_libdir}/slurm/spank_oomwhy.so
 %{_libexecdir}/oomwhy
@@ -71,7 +72,7 @@ DESTDIR=%{buildroot} cmake --install build
 %{_includedir}/oomwhy
 %{_datadir}/oomwhy
 %{_datadir}/bash-completion/completions/oomwhy
-%{_mandir}/man[138]/*oomwhy.*
+%{_mandir}/man[138]/*oomwhy*
 %doc %{_datadir}/doc/oomwhy
 
 %changelog

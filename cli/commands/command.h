@@ -62,6 +62,7 @@ Command list_command();
 Command log_command();
 Command size_command();
 Command waste_command();
+Command digest_command();
 Command watch_command();
 Command profile_command();
 Command metrics_command();
@@ -69,7 +70,7 @@ Command doctor_command();
 Command limit_command();
 Command mark_command();
 
-// The options with which `list`, `size` and `waste` choose their jobs.
+// The options with which `list`, `size`, `waste` and `digest` choose their jobs.
 Command with_filters(Command command);
 #define OOMWHY_FILTERS_USAGE                                                                                           \
     "[--user USER | --all-users] [--account ACCOUNT] [--partition PARTITION] [--since TIME] [--until TIME]"

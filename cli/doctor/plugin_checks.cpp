@@ -108,6 +108,15 @@ CheckResult check_line(const PluginLine& line, const PlugstackLocation& location
     return CheckResult::ok("plugstack", "the plugin is listed at " + location.original(line.place));
 }
 
+// Never a problem, since the site has to weigh it.
+CheckResult check_peaks(CommentMode mode) {
+    if (mode == CommentMode::always)
+        return CheckResult::ok("peaks", "healthy jobs keep their true peak, for size, waste and digest");
+    return CheckResult::ok("peaks", "size, waste and digest go by Slurm's rough MaxRSS. comment=always would give them "
+                                    "true peaks, and cost each healthy job a look-up and an update at slurmctld, and a "
+                                    "record in its comment");
+}
+
 } // namespace
 
 CheckResults check_plugin(const SlurmConfig& config) {
@@ -134,6 +143,7 @@ CheckResults check_plugin(const SlurmConfig& config) {
             : CheckResult::problem("arguments", join(settings.problems, "; "), at_the_line("correct them"))};
     const std::string install = at_the_line(format("install oomwhy on this host, and name {}", OOMWHY_PLUGIN_PATH));
     findings.push_back(check_retries(config, line->arguments));
+    findings.push_back(check_peaks(settings.comment));
     for (CheckResult& one : check_loading(plugin_file(line->path, config), config, install))
         findings.push_back(std::move(one));
     return findings;

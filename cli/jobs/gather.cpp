@@ -131,43 +131,7 @@ bool may_go_on(const Job& job) {
     return state == RunState::resizing || (may_run_again && job.hit_run() != nullptr);
 }
 
-} // namespace
-
-void keep_to_one_cluster() {
-    const std::string_view names = variable("SLURM_CLUSTERS");
-    const bool are_several = contains(names, ",") || names == "all" || names == "-1";
-    if (are_several) warn("SLURM_CLUSTERS names several clusters, whose job ids can repeat: asking only the local one");
-    if (are_several || names.empty()) ::unsetenv("SLURM_CLUSTERS");
-}
-
-void read_last_record(Job& job) {
-    Run& run = job.runs.back();
-    const bool succeeded = run.oom_steps.empty() && (run.state == RunState::completed || !has_ended(run.state));
-    const auto text = find_record(run.comment, job.raw_id, succeeded);
-    if (!text) return;
-    const auto record = std::make_shared<const Record>(decode_record(*text));
-    if (const NodePeak* peak = record->peak()) {
-        run.peak = peak->peak;
-        run.peak_node_memory = peak->allocated;
-        return;
-    }
-    const auto earlier_end = job.runs.end() - 1;
-    auto owner = std::find_if(job.runs.begin(), earlier_end,
-                              [&](const Run& one) { return one.record && one.record->run == record->run; });
-    if (owner == earlier_end)
-        owner = job.runs.begin() + std::min<std::ptrdiff_t>(record->run, earlier_end - job.runs.begin());
-    // A record that shrank to its tag does not say which run it is of.
-    if (record->is_tag_alone && (job.runs.size() == 1 || !(earlier_end - 1)->record || !run.oom_steps.empty()))
-        owner = earlier_end;
-    // Accounting has a run's record as it was at the requeue, and `stuck` is added after that.
-    if (owner != earlier_end && owner->record && record->stuck.empty()) return;
-    owner->record = record;
-    owner->comment = run.comment;
-}
-
-void for_each_job(const JobQuery& query, const std::function<void(Job&)>& visit) {
-    keep_to_one_cluster();
-    QueuedJobs queued = queued_jobs(query);
+void for_each_job_with(QueuedJobs queued, const JobQuery& query, const std::function<void(Job&)>& visit) {
     bool has_found = false;
     const auto finish = [&](Job& job) {
         if (const auto now = queued.find(job.raw_id); now != queued.end() && now->second.job.user == job.user)
@@ -209,6 +173,50 @@ void for_each_job(const JobQuery& query, const std::function<void(Job&)>& visit)
     const std::string_view cluster = variable("SLURM_CLUSTERS");
     throw NoSuchJob(format("Slurm knows no job {}{}, or does not show it to you", query.id->text(),
                            cluster.empty() ? "" : " on the cluster " + in_quotes(cluster)));
+}
+
+} // namespace
+
+void keep_to_one_cluster() {
+    const std::string_view names = variable("SLURM_CLUSTERS");
+    const bool are_several = contains(names, ",") || names == "all" || names == "-1";
+    if (are_several) warn("SLURM_CLUSTERS names several clusters, whose job ids can repeat: asking only the local one");
+    if (are_several || names.empty()) ::unsetenv("SLURM_CLUSTERS");
+}
+
+void read_last_record(Job& job) {
+    Run& run = job.runs.back();
+    const bool succeeded = run.oom_steps.empty() && (run.state == RunState::completed || !has_ended(run.state));
+    const auto text = find_record(run.comment, job.raw_id, succeeded);
+    if (!text) return;
+    const auto record = std::make_shared<const Record>(decode_record(*text));
+    if (const NodePeak* peak = record->peak()) {
+        run.peak = peak->peak;
+        run.peak_node_memory = peak->allocated;
+        return;
+    }
+    const auto earlier_end = job.runs.end() - 1;
+    auto owner = std::find_if(job.runs.begin(), earlier_end,
+                              [&](const Run& one) { return one.record && one.record->run == record->run; });
+    if (owner == earlier_end)
+        owner = job.runs.begin() + std::min<std::ptrdiff_t>(record->run, earlier_end - job.runs.begin());
+    // A record that shrank to its tag does not say which run it is of.
+    if (record->is_tag_alone && (job.runs.size() == 1 || !(earlier_end - 1)->record || !run.oom_steps.empty()))
+        owner = earlier_end;
+    // Accounting has a run's record as it was at the requeue, and `stuck` is added after that.
+    if (owner != earlier_end && owner->record && record->stuck.empty()) return;
+    owner->record = record;
+    owner->comment = run.comment;
+}
+
+void for_each_job(const JobQuery& query, const std::function<void(Job&)>& visit) {
+    keep_to_one_cluster();
+    for_each_job_with(queued_jobs(query), query, visit);
+}
+
+void for_each_accounted_job(const JobQuery& query, const std::function<void(Job&)>& visit) {
+    keep_to_one_cluster();
+    for_each_job_with({}, query, visit);
 }
 
 std::vector<Job> read_jobs(const JobId& id) {

@@ -17,6 +17,8 @@ void keep_to_one_cluster();
 // Streams the jobs, each with its runs and with what follows from Slurm's word alone. Throws if accounting fails, or
 // if the query's id is no job's.
 void for_each_job(const JobQuery& query, const std::function<void(Job&)>& visit);
+// The same with one query, so without what only the controller knows yet.
+void for_each_accounted_job(const JobQuery& query, const std::function<void(Job&)>& visit);
 
 // Those that an id stands for, with all that Slurm keeps of them.
 std::vector<Job> read_jobs(const JobId& id);

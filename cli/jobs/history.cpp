@@ -294,4 +294,8 @@ bool accounting_keeps_comments() {
     return !site().config || site().config->stores_comments();
 }
 
+std::string mail_domain() {
+    return site().config ? site().config->value("MailDomain") : "";
+}
+
 } // namespace oomwhy

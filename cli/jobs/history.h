@@ -44,5 +44,7 @@ void for_each_job_with_output(JobQuery query, const std::function<void(const Job
 // Why no MaxRSS has been trusted. Empty if Slurm has answered.
 const std::string& measurement_failure();
 bool accounting_keeps_comments();
+// What Slurm adds to a user's name for mail. Empty if it adds nothing, or has not answered.
+std::string mail_domain();
 
 } // namespace oomwhy

@@ -5,6 +5,10 @@
 
 namespace oomwhy {
 
+inline double in_gb_hours(std::uint64_t mib_seconds) {
+    return static_cast<double>(mib_seconds) / 1024 / 3600;
+}
+
 // What a run's figure of its use is.
 enum class UseBasis { peak, with_cache, sampled, unknown };
 constexpr Names<UseBasis, 4> use_basis_names = {{"peak", "with-cache", "sampled", "unknown"}};

@@ -5,9 +5,6 @@
 
 namespace oomwhy {
 
-inline double in_gb_hours(std::uint64_t mib_seconds) {
-    return static_cast<double>(mib_seconds) / 1024 / 3600;
-}
 inline double in_hours(std::uint64_t seconds) {
     return static_cast<double>(seconds) / 3600;
 }

@@ -106,8 +106,9 @@ std::string held_phrase(const UseTotals& totals) {
 std::string lost_phrase(const UseTotals& totals) {
     if (totals.lost_runs == 0) return {};
     const std::uint64_t percent = totals.lost_mib_seconds * 100 / std::max<std::uint64_t>(totals.held_mib_seconds, 1);
-    return format("{} ran short of memory and did not complete, after {} GB-hours ({}% of all) and {} core-hours",
-                  count_phrase(totals.lost_runs, "run"), gb_hours(totals.lost_mib_seconds),
+    return format("{} {} short of memory and did not complete, after {} GB-hours ({}% of all) and {} core-hours",
+                  count_phrase(totals.lost_runs, "run"), totals.lost_runs == 1 ? "was" : "were",
+                  gb_hours(totals.lost_mib_seconds),
                   percent == 0 && totals.lost_mib_seconds > 0 ? "<1" : std::to_string(percent),
                   hours_figure(in_hours(totals.lost_core_seconds)));
 }

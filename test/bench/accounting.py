@@ -13,6 +13,7 @@ SACCT = """#!/usr/bin/python3
 import os, sys
 if sys.argv[1] == "--helpformat":
     sys.exit(print("StdOut SubmitLine"))
+print(file=open(sys.argv[0] + ".passes", "a"), flush=True)
 options = dict(word.split("=", 1) for word in sys.argv if "=" in word)
 rows = [" d ".join(f"({{row[name]}})" if name in row else '""' for name in options["--format"].split(",")) + " d"
         for row in ({job!r}, {step!r})]
@@ -37,6 +38,7 @@ class Cost(NamedTuple):
     seconds: float  # Of its own CPU time, without the stand-in's.
     mib: float
     outline: str  # The start and the end of its output.
+    passes: int  # Over accounting.
 
 
 def install_tools(directory: Path, count: int, job: Mapping[str, str], step: Mapping[str, str]) -> None:
@@ -47,7 +49,8 @@ def install_tools(directory: Path, count: int, job: Mapping[str, str], step: Map
 
 
 def measure(command: list[str], tools: Path) -> Cost:
-    output = tools / "output"
+    output, passes = tools / "output", tools / "sacct.passes"
+    passes.write_text("")
     process = subprocess.Popen(command, stdout=output.open("w"), env={"PATH": f"{tools}:/usr/bin"})
     peak = 0.0
     while found := re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
@@ -57,4 +60,4 @@ def measure(command: list[str], tools: Path) -> Cost:
     seconds = sum(map(int, Path(f"/proc/{process.pid}/stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
     assert process.wait() == 0
     text = output.read_text()
-    return Cost(seconds, peak, text[:400] + text[-400:])
+    return Cost(seconds, peak, text[:400] + text[-400:], len(passes.read_text()))

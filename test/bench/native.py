@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from accounting import install_tools, measure
+from digest import digest_rows
 from waste import waste_rows
 
 KILLED = {"State": '"FAILED"', "ExitCode": '"1:0"',
@@ -56,3 +57,4 @@ if __name__ == "__main__":
     list_million_rows(sys.argv[1], "--by", "node")
     explain_large_array(sys.argv[1])
     print("\n".join(waste_rows(f"{sys.argv[1]}/bin/oomwhy")))
+    print("\n".join(digest_rows(f"{sys.argv[1]}/bin/oomwhy")))

@@ -14,7 +14,7 @@ from harness.cluster import Cluster
 from harness.platforms import DEFAULT, PLATFORMS
 
 USUAL = ["launch", "rpcs", "kills", "idle", "warning", "sampling", "streaming", "noise", "memory", "latency",
-         "hooks", "library", "native", "aged", "profile"]
+         "hooks", "library", "native", "aged", "profile", "mail"]
 HARM = ["tmpfs", "storms", "thrash"]  # These matter on 26.05.
 RELEASED = "8288d4a"
 HERE = Path(__file__).parent
@@ -41,6 +41,11 @@ def profile(cluster: Cluster) -> str:
         cmake --build project -j $(nproc) --target sample_bench profile_simulation oomwhy_command
         python3 /usr/src/test/bench/profiles.py project >figures""", mounts={CGROUPS: CGROUPS})
     return (work / "figures").read_text()
+
+
+def mail(cluster: Cluster) -> str:
+    cluster.configure({"MailProg": "/usr/local/sbin/slurm-mail", "AuthInfo": "cred_expire=7"})
+    return cluster.guest.check("python3 -", stdin=(HERE / "mail_load.py").read_bytes(), timeout=1500)
 
 
 def install_last_release(cluster: Cluster) -> None:
@@ -70,6 +75,8 @@ def cost(cluster: Cluster, names: list[str]) -> Iterator[str]:
                 yield aged(cluster)
             elif name == "profile":
                 yield profile(cluster)
+            elif name == "mail":
+                yield mail(cluster)
             else:
                 # Slurm's own accounting reads every task at each one's exit, which takes minutes with 200.
                 cluster.configure({"JobAcctGatherType": None} if name in ("hooks", "sampling") else

@@ -82,8 +82,9 @@ def test_csv_has_the_figures_of_json(slurm: Recorded) -> None:
         for one in groups]
     assert [(row["id"], row["cause"], row["fault"], int(row["asked_bytes"])) for row in rows_of(slurm, "list")] == [
         (job["id"], job["code"] or "", job["fault"], job["asked_bytes"]) for job in slurm.json("list")["jobs"]]
-    assert rows_of(slurm, "list --by cause") == [{key: str("" if value is None else value) for key, value in one.items()}
-                                                 for one in slurm.json("list --by cause")["groups"]]
+    assert rows_of(slurm, "list --by cause") == [
+        {key: "" if value is None else str(value) for key, value in one.items()}
+        for one in slurm.json("list --by cause")["groups"]]
     assert rows_of(slurm, "list {quiet_array}") == []
 
 

@@ -4,13 +4,12 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import socket
 import subprocess
 import time
-import urllib.request
 from pathlib import Path
 
 import pytest
+from loopback import fetch, node_exporter
 from recorded import Recorded
 
 ROOT = Path(__file__).parents[2]
@@ -182,23 +181,8 @@ def test_prometheus_takes_the_metrics_and_the_alerts(slurm: Recorded) -> None:
 def test_node_exporter_serves_the_documented_file(slurm: Recorded) -> None:
     cron_line = re.findall(r"&& (flock .*oomwhy metrics .*)", (ROOT / "docs/admin/monitoring.md").read_text())[0]
     assert slurm.shell(cron_line).returncode == 0
-    with socket.create_server(("127.0.0.1", 0)) as unused:
-        port = unused.getsockname()[1]
-    exporter = subprocess.Popen(["prometheus-node-exporter", "--collector.disable-defaults", "--collector.textfile",
-                                 f"--collector.textfile.directory={slurm.files}",
-                                 f"--web.listen-address=127.0.0.1:{port}"])
-    try:
-        while exporter.poll() is None:
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", port)) == 0:
-                    break
-            time.sleep(0.1)
-        assert exporter.poll() is None
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        scraped = direct.open(f"http://127.0.0.1:{port}/metrics", timeout=60).read().decode().splitlines()
-    finally:
-        exporter.terminate()
-        exporter.wait()
+    with node_exporter(slurm.files) as exporter:
+        scraped = fetch(exporter, "/metrics").splitlines()
     written = [line for line in (slurm.files / "oomwhy.prom").read_text().splitlines() if "timestamp" not in line]
     ours, theirs = ({frozenset(re.split("[{,}]", line)) for line in lines} for lines in (written, scraped))
     assert "node_textfile_scrape_error 0" in scraped and ours <= theirs  # It puts the labels in another order.

@@ -14,7 +14,7 @@ PACKAGING = Path(__file__).parents[2] / "packaging"
 
 
 @pytest.mark.parametrize("command", ["", "1", "watch", "profile", "list", "log", "size", "waste", "limit", "mark",
-                                     "doctor", "metrics"])
+                                     "doctor", "digest", "metrics"])
 def test_help_completion_and_manual_agree(slurm: Recorded, command: str) -> None:
     text = slurm.text(f"{command} --help")
     assert "Examples:" in text and "Exit status:" in text and "--json" in text
