@@ -13,7 +13,11 @@ def test_a_few_nodes_first(site):
     assert re.search(r"(?m)^ok +peaks .*comment=always would give", result.stdout)
     assert re.search(r"(?m)^oomwhy: .*\[job-limit\]$", result.stderr)
     site.root("sed -i s,/spank_oomwhy,/absent/spank_oomwhy, /etc/slurm/plugstack.conf")
-    assert (site.srun("true").result.status, site.srun("true").output) == (0, "")
+    missing = site.user("srun true")
+    assert missing.status == 0 and "error" in missing.stderr
+    site.guest.write("/etc/slurm/plugstack.conf", re.search(r"`(include .*?)`", PAGE)[1] + "\n")
+    unlinked = site.user("srun true")
+    assert (unlinked.status, unlinked.stderr) == (0, "")
 
 
 def test_taking_it_out(site):
