@@ -57,7 +57,7 @@ bool is_in_pid_namespace() {
 // SECURITY.md lists those that stay. No program that it runs gets the others back.
 void drop_unused_capabilities(bool proc_hides_processes) {
     const std::uint32_t kept = CAP_TO_MASK(CAP_DAC_OVERRIDE) | CAP_TO_MASK(CAP_KILL) | CAP_TO_MASK(CAP_SETGID) |
-                               CAP_TO_MASK(CAP_SETUID) | CAP_TO_MASK(CAP_SYS_RESOURCE) |
+                               CAP_TO_MASK(CAP_SETUID) | CAP_TO_MASK(CAP_SYS_NICE) | CAP_TO_MASK(CAP_SYS_RESOURCE) |
                                (proc_hides_processes ? CAP_TO_MASK(CAP_SYS_PTRACE) : 0);
     __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
     std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};

@@ -140,7 +140,7 @@ def test_watcher_runs_with_few_capabilities_and_writes_as_the_user(site):
     writer = wait_for("the writer", lambda: site.guest.run("pgrep -x oomwhy-write").stdout.strip())
     watcher = site.watcher_of(job)
     status = dict(re.findall(r"(\w+):\t(.*)", site.root(f"cat /proc/{watcher}/status")))
-    assert (int(status["CapPrm"], 16), status["NoNewPrivs"]) == (0x10000e2, "1")
+    assert (int(status["CapPrm"], 16), status["NoNewPrivs"]) == (0x18000e2, "1")
     assert "/full" not in site.root(f"ls -l /proc/{watcher}/fd")
     status = dict(re.findall(r"(\w+):\t(.*)", site.root(f"cat /proc/{writer}/status")))
     assert (set(status["Uid"].split()), int(status["CapPrm"], 16)) == ({site.user("id -u").stdout.strip()}, 0)

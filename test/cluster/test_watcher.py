@@ -28,6 +28,15 @@ def test_watcher_is_outside_the_job_and_has_nothing_of_it(site):
     site.wait_until_no_watcher()
 
 
+@pytest.mark.release
+@pytest.mark.config(cgroup={"ConstrainCores": "yes"}, node="Sockets=1 CoresPerSocket=2 RealMemory=8000")
+def test_slurmstepd_is_moved_where_a_job_has_only_some_cores(site):
+    job = site.sbatch("-c1 --mem=60M", f"hog 80; {GATE}").wait_for_output("hint:")
+    script = site.at_gate()[0]
+    assert re.search(r"Cpus_allowed_list:\t\d\n", site.root(f"cat /proc/{script}/status"))
+    assert "/step_" not in site.memory_directory(site.root(f"ps -o ppid= -p {script}").strip()), job.log
+
+
 def assert_explained_alone(job, code="job-limit", limit="its 40 MiB"):
     assert job.codes == [code] and limit in job.lines[0] and "watcher did not report" in job.report, job.output
 
