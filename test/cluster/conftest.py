@@ -9,7 +9,7 @@ pytest.register_assert_rewrite("jobs", "retries")
 from harness import conda, host, platforms  # noqa: E402
 from harness.cluster import Cluster  # noqa: E402
 from harness.results import add_result, read_results  # noqa: E402
-from jobs import Site, oom_summary, victims_in  # noqa: E402
+from jobs import NO_WATCHER, Site, oom_summary, victims_in  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -59,6 +59,8 @@ def pytest_collection_modifyitems(config, items):
         done = read_results(config.getoption("resume"))
         items[:] = [item for item in items if done.get(item.nodeid, ("failed",))[0] == "failed"]
     for item in items:
+        if item.get_closest_marker("core"):
+            item.add_marker(pytest.mark.release)
         if item.get_closest_marker("applications") and not config.getoption("applications"):
             item.add_marker(pytest.mark.skip(reason="it needs the image with real programs: --applications"))
         if (platform.has_el8_toolchain or item.get_closest_marker("conda")) and not conda.is_available():
@@ -90,15 +92,17 @@ def site(cluster, request):
     if config.get("slurm", {}) is not None:  # With None, the test configures Slurm itself.
         cluster.configure(**config)
     cluster.set_plugstack()
-    site = Site(cluster)
-    site.root("rm -rf /run/oomwhy; dmesg -SC; rm -f ~demo/gate*; mkfifo -m 666 ~demo/gate")  # It may know other limits.
+    # /run/oomwhy may know other limits.
+    site = Site(cluster, "rm -rf /run/oomwhy ~demo/gate*; dmesg -SC; mkfifo -m 666 ~demo/gate")
     yield site
     try:
-        drained = site.root("rm -f /dev/shm/x*; while [ -n \"$(squeue -h)\" ]; do scancel -p main; sleep 1; done; "
+        drained = site.root("rm -f /dev/shm/x*; while [ -n \"$(squeue -h)\" ]; do scancel -p main; sleep .3; done; "
                             "sinfo -h -t drain,down -o '%N: %E'", timeout=60)
+        if drained:  # Or each test after this one would fail too.
+            site.afterwards("scontrol update NodeName=$(sinfo -h -t drain,down -o %N) State=RESUME")
         # One may look once more at a job that it requeued.
-        left = site.guest.run("while pgrep '^oomwhy-' >/dev/null; do sleep 0.2; done", timeout=100).status != 0
-        assert not left, site.root("ps -eo pid,etime,stat,wchan,args | grep '[o]omwhy-'; pkill -KILL '^oomwhy-'")
+        assert site.comes_true(NO_WATCHER, 100), \
+            site.root("ps -eo pid,etime,stat,wchan,args | grep '[o]omwhy-'; pkill -KILL '^oomwhy-'")
         kernel_log = site.kernel_log
         assert drained.strip() == ""
         assert set(victims_in(kernel_log)) <= set(marked(request.node, "victims")[0] or ["hog"]), \

@@ -25,6 +25,9 @@ while True:
             for _ in range(200):
                 open(f"{step}/../memory.stat", "rb", 0).read()
 """
+# Starting a program is dear in an emulator. `nap SECONDS` starts none.
+NAP = "exec 9<> <(:); nap() { read -t $1 -u 9 || true; }"
+NO_WATCHER = "pgrep '^oomwhy-'; [ $? = 1 ]"
 
 
 def wait_for(what, probe, seconds=60):
@@ -50,8 +53,10 @@ def fields_of(comment):
 
 
 class Job:
-    def __init__(self, site, name, result=None):
+    def __init__(self, site, name, result=None, said_at_submission=""):
         self.site, self.name, self.result = site, name, result
+        if submitted := re.search(r"Submitted batch job (\d+)", said_at_submission):
+            self.id = submitted[1]
 
     @functools.cached_property
     def id(self):
@@ -93,13 +98,20 @@ class Job:
         return option, int(count) * (1024 if unit == "G" else 1)
 
     def wait_for_output(self, text, seconds=60):
-        wait_for(f"{text!r} in the output", lambda: text in self.output, seconds)
+        if self.result:
+            assert text in self.output
+            return self
+        written = f"mapfile -d '' parts <~demo/{self.name}.out && [[ ${{parts[*]}} == *{shlex.quote(text)}* ]]"
+        assert self.site.comes_true(written, seconds), f"no {text!r} in the output in {seconds} s:\n{self.output}"
         return self
 
     def wait(self, seconds=120):
         # While the node runs out of memory, the controller may not answer.
-        command = f"squeue -h -n {self.name} || echo no answer"
-        wait_for("the job's end", lambda: not self.site.root(command), seconds)
+        gone = f'[ -z "$(squeue -h -n {self.name} || echo no answer)" ]'
+        # Each step has a socket while it runs, and for good if its slurmstepd was killed.
+        sockets = f"/var/spool/slurmd-*/*_{vars(self).get('id')}.*"
+        pause = f"nap 0.3; for _ in {{1..20}}; do compgen -G '{sockets}' || break; nap 0.1; done"
+        assert self.site.comes_true(gone, seconds, pause), f"the job did not end in {seconds} s"
         return self
 
     def cancel(self):
@@ -142,16 +154,20 @@ class Job:
 
 
 class Site:
-    def __init__(self, cluster):
+    def __init__(self, cluster, preparation=""):
         self.cluster, self.guest, self.platform = cluster, cluster.guest, cluster.platform
         self.cleanups = []
-        self.start_time = self.root("date +%FT%T").strip()
+        self.start_time = self.root(f"{preparation}\nprintf '%(%FT%T)T'")
 
     def root(self, command, **options):
         return self.guest.check(command, **options)
 
     def user(self, command, **options):
         return self.guest.run(command, user="demo", **options)
+
+    def comes_true(self, condition, seconds, pause="nap 0.25"):
+        """Waits in the guest for a condition of bash."""
+        return self.guest.run(f"{NAP}; until {condition}; do {pause}; done", timeout=seconds).status == 0
 
     def afterwards(self, command):
         self.cleanups.append(command)
@@ -172,16 +188,15 @@ class Site:
 
     def sbatch_file(self, arguments, file, user="demo"):
         name = uuid.uuid4().hex[:12]
-        self.guest.check(f"sbatch -J {name} -o {name}.out --open-mode=append {arguments} {file}", user=user)
-        return Job(self, name)
+        said = self.guest.check(f"sbatch -J {name} -o {name}.out --open-mode=append {arguments} {file}", user=user)
+        return Job(self, name, said_at_submission=said)
 
     def sbatch_plain(self, arguments, script):
         """With Slurm's own way to open the output."""
         name = uuid.uuid4().hex[:12]
-        self.guest.check(f"echo stale | tee {name}.out >{name}.err; "
-                         f"sbatch -J {name} -o {name}.out {arguments.format(name=name)} --wrap {shlex.quote(script)}",
-                         user="demo")
-        return Job(self, name)
+        said = self.guest.check(f"echo stale | tee {name}.out >{name}.err; sbatch -J {name} -o {name}.out "
+                                f"{arguments.format(name=name)} --wrap {shlex.quote(script)}", user="demo")
+        return Job(self, name, said_at_submission=said)
 
     def sbatch_and_keep_still(self, arguments, command, then="true"):
         """Returns once `command` has ended. Polling a node that is running out would keep it thrashing."""
@@ -191,7 +206,8 @@ class Site:
 
     def at_gate(self):
         """Waits for a job to reach GATE, and returns its pid and the directories of its job's and step's limits."""
-        pid = wait_for("the job's start", lambda: self.guest.run("cat ~demo/gate.pid").stdout.strip())
+        assert self.comes_true("[ -s ~demo/gate.pid ]", 60), "the job did not start in 60 s"
+        pid = self.root("cat ~demo/gate.pid").strip()
         return (pid, *self.limit_directories(pid))
 
     @property
@@ -288,7 +304,7 @@ class Site:
             done; true""").split()[0]
 
     def wait_until_no_watcher(self, seconds=20):
-        wait_for("the watchers' end", lambda: self.guest.run("pgrep '^oomwhy-'").status == 1, seconds)
+        assert self.comes_true(NO_WATCHER, seconds), f"the watchers did not end in {seconds} s"
 
     def rpcs(self):
         """The controller's count of each kind since `sdiag -r`."""

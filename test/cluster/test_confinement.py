@@ -13,8 +13,8 @@ WITH_EPILOG = "--task-epilog=/home/demo/epilog.sh"
 
 def epilog_of(site, run):
     """The cgroups and the OOM score of the epilog, and whether its child has outlived the job."""
-    # Stock 26.05 cannot end such a child, and drains the node.
-    child = "setsid sleep 300 &\n" * (site.platform.slurm < "26.05")
+    # From 25.05, stock Slurm cannot end such a child, and drains the node.
+    child = "setsid sleep 300 &\n" * (site.platform.slurm < "25.05")
     site.guest.write("/home/demo/epilog.sh", EPILOG + child, user="demo")
     site.user("chmod +x epilog.sh; : >epilog.out")
     site.afterwards("pkill -u demo -xf 'sleep 300'")

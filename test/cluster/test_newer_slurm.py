@@ -6,6 +6,7 @@ from harness import host, image
 from jobs import GATE, Job, wait_for
 from retries import RETRY, SOON, states
 
+pytestmark = pytest.mark.release
 STEP_MANAGER = {**SOON, "SlurmctldParameters": "enable_stepmgr", "PrologFlags": "Contain"}
 
 

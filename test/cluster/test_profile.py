@@ -64,6 +64,7 @@ def test_without_marks_a_stage_is_the_largest_program(site):
     assert profile["saving"]["stage"] == "sorter" and 80 < profile["saving"]["rest_request_bytes"] / MIB < 200
 
 
+@pytest.mark.release
 def test_three_steps_on_two_nodes(site):
     steps = [f"srun sh -c 'exec hog $(({size} * (1 + SLURM_NODEID))) 3 {name}'"
              for size, name in ((60, "bwa"), (150, "sorter"), (50, "caller"))]
@@ -108,6 +109,7 @@ def test_a_victim_is_named_with_its_script_for_its_owner_alone(site, option):
         assert "abcxyz" not in site.root(f"cat ~demo/oomwhy-{job.id}/*")
 
 
+@pytest.mark.release
 @pytest.mark.victims("grow")
 def test_another_user_draws_a_job_from_its_record(site):
     site.afterwards("chmod 755 ~demo")
@@ -191,6 +193,7 @@ def test_what_was_written_opens_after_the_nodes_processes_have_died(site):
     assert re.search(r"\nload .* 10\d MiB +hog", result.stdout) and "before the job's end" in result.stdout
 
 
+@pytest.mark.release
 @pytest.mark.parametrize("launch", ["", "srun"])
 def test_each_run_of_a_retry_is_kept(site, launch):
     job = site.sbatch(f"--mem=60M {RETRY} {PROFILE}", f"{launch} hog 80 2")

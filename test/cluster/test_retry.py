@@ -44,6 +44,7 @@ def test_cured_on_the_next_run(site):
                                                                                            "bytes": size << 20}
 
 
+@pytest.mark.release
 def test_wherever_the_kill_was(site):
     cases = [("--mem=100M", "srun hog 400"),
              ("--mem=100M -N2", "srun sh -c '[ $SLURM_NODEID = 0 ] || exec hog 400'"),
@@ -65,8 +66,10 @@ def test_variable(site):
 
 
 @pytest.mark.victims("hog", "grow")
-@pytest.mark.parametrize("count, every", [(6, 3), pytest.param(50, 4, marks=pytest.mark.only(
-    lambda platform: platform.name == DEFAULT, "the array of 6 shows the same of this release"))])
+@pytest.mark.parametrize("count, every", [
+    pytest.param(6, 3, marks=pytest.mark.release),
+    pytest.param(50, 4, marks=pytest.mark.only(lambda platform: platform.name == DEFAULT,
+                                               "the array of 6 shows the same of this release"))])
 def test_array_and_the_job_that_waits_for_it(site, count, every):
     site.afterwards("sleep 5")
     job = site.sbatch(f"--oomwhy-retry=3 --array=1-{count}%4 --mem=40M",
@@ -91,6 +94,7 @@ def test_the_sites_cap(site):
     assert_ran_once(site, site.sbatch(f"{RETRY} --mem=40M", "hog 80"), "this site has turned retries off")
 
 
+@pytest.mark.release
 @pytest.mark.parametrize("setting", ["qos normal set MaxTRESPerJob=mem={}", "user demo set MaxTRESPerNode=mem={}"])
 def test_limits_in_accounting(site, setting):
     site.afterwards("sacctmgr -i modify " + setting.format(-1))
@@ -108,6 +112,7 @@ def test_max_mem_per_node(site):
     assert states_and_sizes(site, job) == [("REQUEUED", 100), ("OUT_OF_MEMORY", 200)]
 
 
+@pytest.mark.release
 @pytest.mark.only(lambda platform: platform.slurm != "20.11", "20.11 sets no limit for --mem-per-gpu")
 def test_memory_for_each_gpu(site):
     site.configure_gpus(SOON)
@@ -116,6 +121,7 @@ def test_memory_for_each_gpu(site):
         assert states(site, job) == ["REQUEUED", "COMPLETED"], job.output
 
 
+@pytest.mark.release
 def test_no_rerun(site):
     forged = ("scontrol update job $SLURM_JOB_ID Comment=\"[oomwhy job-limit] job reached its 40M limit; "
               "node={} step=0 limit=40M alloc=40M option=mem try=4G job=$SLURM_JOB_ID\"; exit 1")
@@ -128,6 +134,7 @@ def test_no_rerun(site):
         assert_ran_once(site, site.sbatch(f"--mem=40M {request}", script), refusal)
 
 
+@pytest.mark.release
 def test_told_at_submission(site):
     for launcher in ("srun", "salloc"):
         result = site.user(f"{launcher} {RETRY} true")
@@ -164,6 +171,7 @@ def configure_refusing_site(site):
     site.cluster.configure({**SOON, "JobSubmitPlugins": "lua"})
 
 
+@pytest.mark.release
 @pytest.mark.config(slurm=None)
 def test_job_submit_plugin_refuses(site):
     configure_refusing_site(site)

@@ -26,6 +26,7 @@ def test_output_of_every_run_is_kept(site):
     assert appended.output.startswith("stale\nresults\n")
 
 
+@pytest.mark.release
 def test_option_does_not_pass_to_the_jobs_that_a_job_submits(site):
     def submit(name, options="", script="/usr/local/bin/hog 80"):
         name += "$SLURM_JOB_ID"
@@ -59,6 +60,7 @@ def test_other_requeues_do_not_use_up_the_retries(site):
         assert "it has had all of its retries" in job.report
 
 
+@pytest.mark.release
 def test_kill_on_another_node_with_no_record(site):
     script = "srun sh -c '[ $SLURM_NODEID = 0 ] || exec hog 60'"
     jobs = [site.sbatch(f"{RETRY} -N2 --mem=40M {options}", script)
