@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Iterator, Mapping
 
@@ -54,17 +55,19 @@ class Cluster:
         hierarchy = f"systemd.unified_cgroup_hierarchy={self.platform.cgroup - 1}"
         self.guest.boot(self.platform, disk, f"{hierarchy} {kernel_arguments}", gib)
         if prefix := self.platform.slurm_prefix:
-            self.guest.unpack(host.archive(prefix, "bin", "sbin", "lib"), str(prefix))
+            self.guest.unpack(host.archive(prefix, "bin", "sbin", "lib", "include"), str(prefix))
             self.guest.check(f"ln -sf {prefix}/bin/* /usr/bin; ln -sf {prefix}/sbin/* /usr/sbin")
+        if prefix := self.platform.controller_prefix:
+            self.guest.unpack(host.archive(prefix, "sbin", "lib"), str(prefix))
+            self.guest.check(f"ln -sf {prefix}/sbin/{{slurmctld,slurmdbd}} /usr/sbin")
         host.say("Starting munge, MariaDB and slurmdbd")
         self.guest.check("install /dev/stdin /usr/local/sbin/slurm-services",
                          stdin=(Path(__file__).parent / "slurm-services").read_bytes())
         self.guest.check("ip addr add 127.0.0.2/8 dev lo; slurm-services start", timeout=300)
 
-    def install(self) -> None:
-        self.guest.unpack(build.payload(self.platform, self.image, libcgroup=self.libcgroup, source=self.source))
-        self.guest.check("ldconfig")
-        self._plugstack_example = self.guest.check("cat /usr/share/oomwhy/plugstack.conf.example")
+    def _install(self, payload: bytes) -> None:
+        self.guest.unpack(payload)
+        self._plugstack_example = self.guest.check("ldconfig; cat /usr/share/oomwhy/plugstack.conf.example")
         self.set_plugstack()
 
     def set_plugstack(self, arguments: str = "", *, keyword: str = "optional") -> None:
@@ -90,9 +93,12 @@ class Cluster:
 
     def up(self, kernel_arguments: str = "", gib: int = 2) -> None:
         """Boots unless the guest is up already, and installs the checkout as it is now."""
-        if not self.guest.is_up():
-            self.boot(kernel_arguments, gib)
-        self.install()
+        with ThreadPoolExecutor(1) as beside:
+            payload = beside.submit(build.payload, self.platform, self.image, libcgroup=self.libcgroup,
+                                    source=self.source)
+            if not self.guest.is_up():
+                self.boot(kernel_arguments, gib)
+        self._install(payload.result())
         self.configure()
 
     @contextlib.contextmanager

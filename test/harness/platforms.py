@@ -18,8 +18,9 @@ class Platform:
     architecture: str = "amd64"
     kernel_flavour: str = "cloud-amd64"
     has_el8_toolchain: bool = False
-    # These two are made by whoever runs the tests, for what Debian lacks.
+    # These are made by whoever runs the tests, for what Debian lacks.
     slurm_prefix: Path | None = None
+    controller_prefix: Path | None = None
     kernel_file: Path | None = None
 
     @property
@@ -49,6 +50,8 @@ def add_options(add: Callable[..., Any]) -> None:
     """`add` is argparse's or pytest's way to add an option."""
     add("--platform", choices=PLATFORMS, default=DEFAULT)
     add("--slurm-prefix", type=Path, metavar="DIRECTORY", help="run the Slurm that is installed here, not Debian's")
+    add("--controller-prefix", type=Path, metavar="DIRECTORY",
+        help="run slurmctld and slurmdbd of the newer Slurm that is installed here")
     add("--kernel", type=Path, metavar="FILE", help="boot this kernel, which must need no modules, not Debian's")
 
 
@@ -65,6 +68,9 @@ def chosen(options: Any) -> Platform:
     if options.slurm_prefix:
         platform = dataclasses.replace(platform, slurm=_release_under(options.slurm_prefix),
                                        slurm_prefix=options.slurm_prefix.resolve(), variant=platform.variant + "-own")
+    if options.controller_prefix:
+        platform = dataclasses.replace(platform, controller_prefix=options.controller_prefix.resolve(),
+                                       variant=f"{platform.variant}-under-{_release_under(options.controller_prefix)}")
     if options.kernel:
         platform = dataclasses.replace(platform, kernel_file=options.kernel.resolve(),
                                        variant=platform.variant + "-kernel")
