@@ -32,7 +32,8 @@ def in_chroot(what: str, disk: Image, name: str, script: str, source: Path = hos
     commands += [["mount", "-o", "remount,bind,ro", f"{disk.root}/usr/src"],
                  ["mount", "-t", "proc", "proc", f"{disk.root}/proc"],
                  ["chroot", f"--userspec={os.getuid()}:{os.getgid()}", str(disk.root), "env", "-i",
-                  "PATH=/usr/lib/ccache:/usr/bin:/bin", "CCACHE_DIR=/srv/ccache", "LANG=C.UTF-8", "HOME=/mnt",
+                  "PATH=/usr/bin:/bin", "LANG=C.UTF-8", "HOME=/mnt",
+                  "CMAKE_CXX_COMPILER_LAUNCHER=ccache", "CCACHE_DIR=/srv/ccache",
                   "sh", "-ec", f"cd /mnt; {script}"]]
     with host.locked(f"{disk.directory.name}-{name}"):
         host.run_logged(what, host.as_root(["unshare", "--mount", "sh", "-c", " && ".join(map(shlex.join, commands))]),
