@@ -91,7 +91,7 @@ std::string mailed_array_text(const MailedRun& run) {
     if (!has_trouble && !(has_figures && summary.completed == summary.tasks)) return {};
     const std::uint64_t unaccounted = std::exchange(summary.unfinished, 0);
     summary.next = history.next_size();
-    const std::string text = summary_text(summary, false, {""});
+    std::string text = summary_text(summary, false, {""});
     if (unaccounted == 0) return text;
     return format("{}\n\nAccounting did not yet have the end of {}.", text, count_phrase(unaccounted, "task"));
 }

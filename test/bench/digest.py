@@ -31,7 +31,7 @@ def digest_rows(command: str) -> list[str]:
                                            "Comment": RECORD}, {"State": STATE, "MaxRSS": '"1000000K"'})
             rounds = [(measure([command, "waste", "--all-users", "--by", "user"], tools),
                        measure([command, "digest"], tools)) for _ in range(ROUNDS)]
-        wastes, digests = map(list, zip(*rounds))
+        wastes, digests = [waste for waste, _ in rounds], [digest for _, digest in rounds]
         assert all("\n1000 messages about" in cost.outline for cost in digests)
         met = all(cost.passes == 1 and cost.seconds < 5 and cost.mib < 200 for cost in digests)
         rows.append(f"| `oomwhy digest`, 100,000 jobs of 1,000 users: {label} | `waste`: {spread(wastes)} | "

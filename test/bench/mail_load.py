@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-MAIL_PROGRAM, SENT = Path("/usr/local/sbin/slurm-mail"), Path("/tmp/sent")
+MAIL_PROGRAM, SENT, ERRORS = Path("/usr/local/sbin/slurm-mail"), Path("/tmp/sent"), Path("/tmp/sent.errors")
 ARRAY = "Slurm Array Summary Job_id=5_* (5) Name=x Ended, Mixed, MaxSignal [125]"
 JOB = "Slurm Job_id=5 Name=x Failed, Run time 00:00:02, OUT_OF_MEMORY"
 VARIABLES = {"OOMWHY_MAIL_PROGRAM": "/bin/true", "SLURM_JOB_RESTART_COUNT": "0", "SLURM_JOB_COMMENT":
@@ -41,12 +41,14 @@ def processes() -> int:
 
 def burst() -> None:
     """Each is an array's summary, which has to ask accounting."""
-    shell("systemctl kill -s STOP dbd; scancel --name burst")
+    shell("systemctl kill -s STOP dbd")
     started, most = time.monotonic(), 0
+    cancel = subprocess.Popen(["scancel", "--name", "burst"])
     while len(SENT.read_text()) < MAILS and time.monotonic() - started < 900:
         most = max(most, processes())
         time.sleep(0.2)
     seconds, sent = time.monotonic() - started, len(SENT.read_text())
+    assert cancel.wait() == 0 and "did not answer in time" in ERRORS.read_text()
     time.sleep(5)
     left = processes()
     met = (sent, left) == (MAILS, 0) and most <= 192
@@ -55,13 +57,13 @@ def burst() -> None:
 
 
 def main() -> None:
-    for path, script in {MAIL_PROGRAM: 'OOMWHY_MAIL_PROGRAM=/tmp/count exec /usr/bin/oomwhy-mail "$@"',
+    for path, script in {MAIL_PROGRAM: f'OOMWHY_MAIL_PROGRAM=/tmp/count exec /usr/bin/oomwhy-mail "$@" 2>>{ERRORS}',
                          Path("/tmp/count"): f"echo >>{SENT}"}.items():
         path.unlink(missing_ok=True)
         path.write_text(f"#!/bin/sh\n{script}\n")
         path.chmod(0o755)
-    shell(f"install -o slurm /dev/null {SENT}; cd /tmp; printf '#!/bin/sh\\n' >burst; seq {MAILS} | "
-          "xargs -P2 -I{} sbatch --quiet --hold --array=1 --mail-type=END burst")
+    shell(f"rm -f {ERRORS}; install -o slurm /dev/null {SENT}; cd /tmp; printf '#!/bin/sh\\n' >burst; "
+          f"seq {MAILS} | xargs -P2 -I@ sbatch --quiet --hold --array=1 --mail-type=END burst")
     try:
         burst()
         timed("of a killed job, slurmdbd frozen", JOB)
