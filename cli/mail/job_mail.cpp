@@ -5,7 +5,6 @@
 #include "model/comment.h"
 #include "policy/sizing.h"
 #include "summaries/array_summary.h"
-#include "text/phrases.h"
 #include "text/report.h"
 
 #include <algorithm>
@@ -71,6 +70,13 @@ std::string mailed_job_text(const MailedRun& run) {
     return join(parts, "\n\n");
 }
 
+// Older releases tell accounting of new jobs only every 5 s. The task with the array's own id is the last to start.
+bool has_every_task(const JobHistory& history, const ArraySummary& summary, const MailedRun& run) {
+    const auto is_last = [&run](const Job& task) { return task.raw_id == run.raw_id; };
+    return summary.unfinished == 0 && std::any_of(history.jobs.begin(), history.jobs.end(), is_last) &&
+           summary.tasks >= parse_integer(variable("SLURM_ARRAY_TASK_COUNT"));
+}
+
 // The controller has forgotten the tasks that ended early.
 std::string mailed_array_text(const MailedRun& run) {
     // slurmctld queues the mail before it tells slurmdbd of the last task's end.
@@ -87,13 +93,13 @@ std::string mailed_array_text(const MailedRun& run) {
     ArraySummary summary = summarise_array(history);
     const bool has_trouble = !summary.by_code.empty() || !summary.stuck.empty();
     const bool has_figures = !summary.cured.empty() || (summary.used && !summary.used_is_max_rss);
+    const bool is_whole = has_every_task(history, summary, run);
     // Why other tasks failed is in their output, which is not read.
-    if (!has_trouble && !(has_figures && summary.completed == summary.tasks)) return {};
-    const std::uint64_t unaccounted = std::exchange(summary.unfinished, 0);
+    if (!has_trouble && !(has_figures && is_whole && summary.completed == summary.tasks)) return {};
+    summary.unfinished = 0;
     summary.next = history.next_size();
-    std::string text = summary_text(summary, false, {""});
-    if (unaccounted == 0) return text;
-    return format("{}\n\nAccounting did not yet have the end of {}.", text, count_phrase(unaccounted, "task"));
+    return (is_whole ? "" : "Accounting did not yet have every task's end, so this is only a part of the array.\n\n") +
+           summary_text(summary, false, {""});
 }
 
 } // namespace

@@ -6,9 +6,11 @@ import re
 import shlex
 
 import pytest
-from jobs import wait_for
+from jobs import GATE, wait_for
 
 MAIL_PROGRAM = "/usr/local/sbin/slurm-mail"
+# Older releases tell accounting of new jobs only every 5 s.
+UNTIL_ACCOUNTED = "until sacct -nj $SLURM_JOB_ID | grep -q batch; do sleep 1; done"
 pytestmark = pytest.mark.config(slurm={"MailProg": MAIL_PROGRAM, "AuthInfo": "cred_expire=7"})
 
 
@@ -65,7 +67,7 @@ def test_a_kill_and_a_healthy_job(site):
 
 def test_an_array(site):
     script = "hog $((SLURM_ARRAY_TASK_ID % 2 * 70 + 5))"
-    job = submit(site, "--mail-type=END --array=1-4%1 --mem=40M", script)
+    job = submit(site, "--mail-type=END --array=1-4 --mem=40M", f"{UNTIL_ACCOUNTED}; {script}")
     [mail] = mails(site)
     assert "Array Summary" in mail["Subject"] and "2 tasks (1,3) ran out of memory [job-limit]" in body(mail)
     assert f"next:    {site.user(f'oomwhy size --option {job}').stdout.strip()} " in body(mail)
@@ -75,15 +77,19 @@ def test_an_array(site):
     assert body(mails(site, count=3)[-1]) == ""
 
 
-def test_a_retry_and_a_heterogeneous_job(site):
+@pytest.mark.only(lambda platform: platform.slurm != "20.11", "20.11 sends no mail at this requeue")
+def test_a_retry(site):
     job = site.sbatch("--mail-type=FAIL,REQUEUE,END --mem=40M --oomwhy-retry=2", "hog 60")
     requeued, ended = mails(site, count=2)
     assert f"run 1 of job {job.id} was short of memory" in body(requeued) and "requeued it with" in body(requeued)
     assert "COMPLETED" in ended["Subject"] and "try --mem" not in body(ended)
+
+
+def test_a_heterogeneous_job(site):
     site.guest.write("parts.sh", "#!/bin/sh\n#SBATCH -n1 --mem=50M\n#SBATCH hetjob\n#SBATCH -n1 --mem=40M\n"
                      "srun --het-group=1 hog 80", user="demo")
     site.sbatch_file("--mail-type=FAIL", "parts.sh")
-    assert "reached its 40 MiB memory limit" in body(mails(site, count=3)[-1])
+    assert "reached its 40 MiB memory limit" in body(mails(site)[0])
 
 
 def test_names_and_addresses_inject_nothing(site):
@@ -105,8 +111,11 @@ def test_names_and_addresses_inject_nothing(site):
                                          ("systemctl kill -s STOP dbd", "systemctl kill -s CONT dbd")])
 def test_without_slurmdbd(site, stop, start):
     site.afterwards(f"{start}; until sdiag | grep -q 'DBD Agent queue size: 0'; do sleep 1; done")
+    # Older releases refuse to update a job that accounting has never heard of.
+    submit(site, "--mail-type=FAIL --mem=40M", f"{UNTIL_ACCOUNTED}; {GATE}; hog 80")
+    site.at_gate()
     site.root(stop)
-    submit(site, "--mail-type=FAIL --mem=40M", "hog 80")
+    site.open_gate()
     assert "try --mem=" in body(mails(site)[0])
     set_variables(site, "")
     submit(site, "--mail-type=END --array=1-2 --mem=40M", "hog 80")

@@ -62,7 +62,11 @@ def test_no_hint_of_an_earlier_run_or_another_job(slurm: Recorded) -> None:
 def test_an_array_that_accounting_lags_behind(slurm: Recorded) -> None:
     add_array(slurm, State="RUNNING", End="", Comment="")
     text = Mail(slurm, ARRAY, **KILLED).body
-    assert "--mem=12G" in text and "did not yet have the end of 1 task" in text and "running" not in text
+    assert "--mem=12G" in text and "only a part of the array" in text and "running" not in text
+    add_array(slurm)
+    assert "only a part" not in Mail(slurm, ARRAY, SLURM_ARRAY_TASK_COUNT="3", **KILLED).body
+    assert "only a part" in Mail(slurm, ARRAY, SLURM_ARRAY_TASK_COUNT="4", **KILLED).body
+    assert "only a part" in Mail(slurm, ARRAY.replace("(100)", "(99)")).body
 
 
 @pytest.mark.parametrize("user, name", [("bob", "align"), ("ann", "older")])
