@@ -6,6 +6,8 @@ import shlex
 import time
 import uuid
 
+from harness import build
+
 # A job that runs this waits until Site.open_gate(), so that root can act on its cgroups first.
 GATE = "echo $$ >gate.pid; read _ <gate"
 # Open MPI 5's own support for Slurm crashes where a node's name is not its host's. Open MPI 4 takes such a node for
@@ -171,6 +173,10 @@ class Site:
 
     def afterwards(self, command):
         self.cleanups.append(command)
+
+    def compile(self, compiler, source, path):
+        """Outside the guest, where it is many times faster."""
+        self.root(f"install /dev/stdin {path}", stdin=build.program(self.cluster.image, compiler, source))
 
     def srun(self, arguments, before="", timeout=120):
         name = uuid.uuid4().hex[:12]

@@ -47,8 +47,8 @@ def wait_for_accounting(site):
 
 @pytest.mark.core
 def test_failures_with_no_kill(site):
-    site.root("g++ -x c++ -o /tmp/vector -", stdin=BAD_ALLOC.encode())
-    site.root("cc -x c -o /tmp/lock -", stdin=LOCK.encode())
+    site.compile("g++ -x c++", BAD_ALLOC, "/tmp/vector")
+    site.compile("cc -x c", LOCK, "/tmp/lock")
     jobs = [(site.sbatch("--mem=100M", "/tmp/vector"), "alloc-failed", "std::bad_alloc", "100 MiB", "SIGABRT"),
             (site.sbatch("", "ulimit -l 64; /tmp/lock"), "low-memlock", "ulimit -l"),
             (site.sbatch("--mem=100M", "srun --mem=500M true"), "step-too-big")]

@@ -109,7 +109,6 @@ def test_a_victim_is_named_with_its_script_for_its_owner_alone(site, option):
         assert "abcxyz" not in site.root(f"cat ~demo/oomwhy-{job.id}/*")
 
 
-@pytest.mark.release
 @pytest.mark.victims("grow")
 def test_another_user_draws_a_job_from_its_record(site):
     site.afterwards("chmod 755 ~demo")
@@ -193,8 +192,7 @@ def test_what_was_written_opens_after_the_nodes_processes_have_died(site):
     assert re.search(r"\nload .* 10\d MiB +hog", result.stdout) and "before the job's end" in result.stdout
 
 
-@pytest.mark.release
-@pytest.mark.parametrize("launch", ["", "srun"])
+@pytest.mark.parametrize("launch", ["", pytest.param("srun", marks=pytest.mark.release)])
 def test_each_run_of_a_retry_is_kept(site, launch):
     job = site.sbatch(f"--mem=60M {RETRY} {PROFILE}", f"{launch} hog 80 2")
     assert states(site, job) == ["REQUEUED", "COMPLETED"]

@@ -94,8 +94,9 @@ def test_the_sites_cap(site):
     assert_ran_once(site, site.sbatch(f"{RETRY} --mem=40M", "hog 80"), "this site has turned retries off")
 
 
-@pytest.mark.release
-@pytest.mark.parametrize("setting", ["qos normal set MaxTRESPerJob=mem={}", "user demo set MaxTRESPerNode=mem={}"])
+@pytest.mark.config(slurm=None)
+@pytest.mark.parametrize("setting", [pytest.param("qos normal set MaxTRESPerJob=mem={}", marks=pytest.mark.release),
+                                     "user demo set MaxTRESPerNode=mem={}"])
 def test_limits_in_accounting(site, setting):
     site.afterwards("sacctmgr -i modify " + setting.format(-1))
     site.root("sacctmgr -i add account lab || true; sacctmgr -i add user demo account=lab || true; "
@@ -114,6 +115,7 @@ def test_max_mem_per_node(site):
 
 @pytest.mark.release
 @pytest.mark.only(lambda platform: platform.slurm != "20.11", "20.11 sets no limit for --mem-per-gpu")
+@pytest.mark.config(slurm=None)
 def test_memory_for_each_gpu(site):
     site.configure_gpus(SOON)
     for job in [site.sbatch(f"{RETRY} {gpus} --mem-per-gpu=50M", "hog 100")
@@ -134,7 +136,6 @@ def test_no_rerun(site):
         assert_ran_once(site, site.sbatch(f"--mem=40M {request}", script), refusal)
 
 
-@pytest.mark.release
 def test_told_at_submission(site):
     for launcher in ("srun", "salloc"):
         result = site.user(f"{launcher} {RETRY} true")

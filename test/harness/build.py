@@ -51,6 +51,14 @@ def unit_tests(disk: Image) -> str:
     return (work / "log").read_text()
 
 
+def program(disk: Image, compiler: str, source: str) -> bytes:
+    """What a command such as `cc -x c` makes of the source."""
+    name = hashlib.sha256(f"{compiler} {source}".encode()).hexdigest()[:12]
+    work = in_chroot("Compiling a test's program", disk, "small-programs",
+                     f"[ -f {name} ] || {{ printf %s {shlex.quote(source)} | {compiler} -o new -; mv new {name}; }}")
+    return (work / name).read_bytes()
+
+
 def _toolchain(platform: Platform, disk: Image) -> tuple[Image, str, dict[Path, Path]]:
     """The root to compile in, the options of CMake, and the mounts."""
     if platform.architecture == "arm64":
