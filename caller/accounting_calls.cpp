@@ -7,7 +7,28 @@
 
 namespace oomwhy {
 
-// The rows of one job, and never those of its array's other tasks.
+namespace {
+
+// "1=2,2=100,4=1"
+std::optional<Bytes> accounted_memory(const char* tres) {
+    return parse_slurm_size(tres_value(text_of(tres), "2"));
+}
+
+TaskRun to_task_run(const slurmdb_job_rec_t& row) {
+    const auto memory = accounted_memory(row.tres_alloc_str);
+    const RunState state = run_state_of(row.state);
+    TaskRun run = {row.jobid, state, memory.value_or(Bytes()) / std::max(row.alloc_nodes, 1U),
+                   read_record(text_of(row.derived_es), row.jobid, state == RunState::completed)};
+    for (const auto* step : items_of<slurmdb_step_rec_t>(row.steps)) {
+        const auto part = accounted_memory(step->tres_alloc_str);
+        if (part > Bytes() && *part / std::max(step->nnodes, 1U) < run.memory) run.has_smaller_step = true;
+    }
+    return run;
+}
+
+} // namespace
+
+// The rows of one job, and not those of its array's other tasks. Or with an array's id and no job, those of all.
 class Caller::JobRows {
 public:
     JobRows(std::uint32_t job_id, const JobInfo& job) : job_id_(job_id) {
@@ -73,7 +94,6 @@ Caller::Caller(std::string node_name, std::uint32_t job_id) : node_name_(std::mo
 Caller::~Caller() = default;
 
 Reading<std::vector<AccountedRun>> Caller::load_runs(const JobInfo& job) {
-    constexpr std::string_view memory_id = "2"; // In "1=2,2=100,4=1".
     JobRows query(job_id_, job);
     if (auto failure = query.load()) return *failure;
     std::vector<AccountedRun> runs;
@@ -82,8 +102,25 @@ Reading<std::vector<AccountedRun>> Caller::load_runs(const JobInfo& job) {
         const auto record = read_record(text_of(row->derived_es), job_id_, false);
         const auto steps = items_of<slurmdb_step_rec_t>(row->steps);
         runs.push_back(
-            {parse_slurm_size(tres_value(text_of(row->tres_alloc_str), memory_id)), record && record->retry,
+            {accounted_memory(row->tres_alloc_str), record && record->retry,
              std::any_of(steps.begin(), steps.end(), [](const auto* step) { return step->state == JOB_OOM; })});
+    }
+    return runs;
+}
+
+Reading<std::vector<TaskRun>> Caller::load_ended_tasks(std::uint32_t array_job, std::uint32_t owner) {
+    if (!stores_comments()) return Failure{"slurmdbd", "this site stores no comments"};
+    JobRows query(array_job, JobInfo());
+    if (auto failure = query.load()) return *failure;
+    const auto rows = query.rows();
+    // Ids come round again.
+    constexpr std::time_t oldest = 90 * 86400L;
+    std::vector<TaskRun> runs;
+    for (const slurmdb_job_rec_t* row : rows) {
+        const bool is_arrays =
+            row->array_job_id == array_job && row->uid == owner && row->submit > rows.back()->submit - oldest;
+        if (is_arrays && row->end != 0 && accounted_memory(row->tres_alloc_str) > Bytes())
+            runs.push_back(to_task_run(*row));
     }
     return runs;
 }

@@ -22,8 +22,12 @@ public:
     CallFailure change(const JobInfo& job, const RetryPlan& plan, const std::optional<std::string>& comment) override;
     CallFailure requeue(const JobInfo& job) override;
     CallFailure cancel(const JobInfo& job) override;
+    Reading<JobInfo> load_waiting_tasks(std::uint32_t array_job) override;
+    CallFailure size_waiting_tasks(std::uint32_t array_job, const JobInfo& tasks,
+                                   const MemoryRequest& request) override;
 
     Reading<std::vector<AccountedRun>> load_runs(const JobInfo& job) override;
+    Reading<std::vector<TaskRun>> load_ended_tasks(std::uint32_t array_job, std::uint32_t owner) override;
     Reading<std::string> load_accounted_comment(const JobInfo& job, std::time_t during_run) override;
     CallFailure set_accounted_comment(const std::string& text) override;
 

@@ -22,22 +22,11 @@ void add_request(JobInfo& info, const slurm_job_info_t& job) {
     }
 }
 
-RunState state_of(const slurm_job_info_t& job) {
-    // In the order of Slurm's `job_states`.
-    constexpr std::array states = {RunState::pending,   RunState::running,   RunState::running,
-                                   RunState::completed, RunState::cancelled, RunState::failed,
-                                   RunState::timeout,   RunState::node_fail, RunState::preempted,
-                                   RunState::boot_fail, RunState::deadline,  RunState::out_of_memory};
-    static_assert(states[JOB_SUSPENDED] == RunState::running && states[JOB_TIMEOUT] == RunState::timeout);
-    const std::uint32_t state = job.job_state & JOB_STATE_BASE;
-    return state < states.size() ? states[state] : RunState::unknown;
-}
-
 JobInfo to_job_info(const slurm_job_info_t& job) {
     using Kind = JobInfo::Kind;
     JobInfo info = {tres_memory(text_of(job.tres_alloc_str)), job.num_nodes, {}, text_of(job.comment), job.restart_cnt};
     add_request(info, job);
-    info.state = state_of(job);
+    info.state = run_state_of(job.job_state);
     info.kind = job.batch_flag == 0              ? Kind::interactive
                 : job.het_job_id != 0            ? Kind::heterogeneous
                 : (job.bitflags & CRON_JOB) != 0 ? Kind::cron
@@ -79,6 +68,42 @@ JobInfo to_job_info(const slurm_job_info_t& job) {
     return info;
 }
 
+Reading<JobInfo> load_record(NodeFiles& node, std::uint32_t job_id, bool (*is_wanted)(const slurm_job_info_t&)) {
+    job_info_msg_t* reply = nullptr;
+    if (auto failure =
+            node.call([&] { return failure_of((slurm_load_job)(&reply, job_handle(job_id), SHOW_LOCAL | SHOW_ALL)); }))
+        return *failure;
+    const Owned<job_info_msg_t, slurm_free_job_info_msg> owner(reply);
+    // The reply can hold a whole array or heterogeneous job.
+    for (std::uint32_t index = 0; reply != nullptr && index < reply->record_count; ++index) {
+        const slurm_job_info_t& job = reply->job_array[index];
+        if (id_of(job) == job_id && is_wanted(job)) return to_job_info(job);
+    }
+    return Failure{"slurmctld", "it does not know the job", ESRCH};
+}
+
+// The controller runs the site's job_submit plugins, and sets the comment, before it notices that a job is running.
+CallFailure change_as_owner(NodeFiles& node, std::uint32_t job_id, const JobInfo& job, const RetryPlan& plan,
+                            const std::optional<std::string>& comment) {
+    job_desc_msg_t update = update_of(job_id);
+    update.user_id = job.uid; // Root's own update would pass over the limits of the QOS and the association.
+    const std::uint64_t mib = plan.request ? plan.request->size.whole_mib() : 0;
+    std::string per_gpu = job.per_gpu_prefix + std::to_string(mib);
+    if (plan.request && plan.request->per == MemoryRequest::Per::gpu) {
+        update.mem_per_tres = per_gpu.data();
+        repeat_gpus(update, job);
+    } else if (plan.request) {
+        update.pn_min_memory = plan.request->per == MemoryRequest::Per::cpu ? mib | MEM_PER_CPU : mib;
+    }
+    std::vector<std::string> nodes = job.excluded_nodes;
+    nodes.push_back(plan.node_to_avoid);
+    std::string excluded = join(nodes, ",");
+    if (!plan.node_to_avoid.empty()) update.exc_nodes = excluded.data();
+    std::string text = comment.value_or("");
+    if (comment) update.comment = text.data();
+    return node.call([&] { return failure_of(slurm_update_job(&update)); });
+}
+
 } // namespace
 
 // AuthInfo=cred_expire=120, or from 25.11 SchedulerParameters=requeue_delay=120
@@ -95,16 +120,13 @@ Time Caller::requeue_delay() const {
 }
 
 Reading<JobInfo> Caller::load_job() {
-    job_info_msg_t* reply = nullptr;
-    if (auto failure = node_.call(
-            [&] { return failure_of((slurm_load_job)(&reply, job_handle(job_id_), SHOW_LOCAL | SHOW_ALL)); }))
-        return *failure;
-    const Owned<job_info_msg_t, slurm_free_job_info_msg> owner(reply);
-    // The reply can hold a whole array or heterogeneous job.
-    for (std::uint32_t index = 0; reply != nullptr && index < reply->record_count; ++index) {
-        if (id_of(reply->job_array[index]) == job_id_) return to_job_info(reply->job_array[index]);
-    }
-    return Failure{"slurmctld", "it does not know the job", ESRCH};
+    return load_record(node_, job_id_, [](const slurm_job_info_t&) { return true; });
+}
+
+Reading<JobInfo> Caller::load_waiting_tasks(std::uint32_t array_job) {
+    return load_record(node_, array_job, [](const slurm_job_info_t& job) {
+        return job.array_task_str != nullptr && job.array_task_id == NO_VAL && job.job_state == JOB_PENDING;
+    });
 }
 
 CallFailure Caller::set_comment(const std::string& text) {
@@ -125,25 +147,12 @@ CallFailure Caller::requeue(const JobInfo& job) {
     return node_.call([&] { return failure_of((slurm_requeue)(job_handle(job_id_), only_if)); });
 }
 
-// The controller runs the site's job_submit plugins, and sets the comment, before it notices that a job is running.
 CallFailure Caller::change(const JobInfo& job, const RetryPlan& plan, const std::optional<std::string>& comment) {
-    job_desc_msg_t update = update_of(job_id_);
-    update.user_id = job.uid; // Root's own update would pass over the limits of the QOS and the association.
-    const std::uint64_t mib = plan.request ? plan.request->size.whole_mib() : 0;
-    std::string per_gpu = job.per_gpu_prefix + std::to_string(mib);
-    if (plan.request && plan.request->per == MemoryRequest::Per::gpu) {
-        update.mem_per_tres = per_gpu.data();
-        repeat_gpus(update, job);
-    } else if (plan.request) {
-        update.pn_min_memory = plan.request->per == MemoryRequest::Per::cpu ? mib | MEM_PER_CPU : mib;
-    }
-    std::vector<std::string> nodes = job.excluded_nodes;
-    nodes.push_back(plan.node_to_avoid);
-    std::string excluded = join(nodes, ",");
-    if (!plan.node_to_avoid.empty()) update.exc_nodes = excluded.data();
-    std::string text = comment.value_or("");
-    if (comment) update.comment = text.data();
-    return node_.call([&] { return failure_of(slurm_update_job(&update)); });
+    return change_as_owner(node_, job_id_, job, plan, comment);
+}
+
+CallFailure Caller::size_waiting_tasks(std::uint32_t array_job, const JobInfo& tasks, const MemoryRequest& request) {
+    return change_as_owner(node_, array_job, tasks, {request, {}}, std::nullopt);
 }
 
 } // namespace oomwhy

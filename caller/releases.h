@@ -145,6 +145,17 @@ inline OwnedList list_of(std::initializer_list<void*> items) {
     return OwnedList(list);
 }
 
+inline RunState run_state_of(std::uint32_t job_state) {
+    // In the order of Slurm's `job_states`.
+    constexpr std::array states = {RunState::pending,   RunState::running,   RunState::running,
+                                   RunState::completed, RunState::cancelled, RunState::failed,
+                                   RunState::timeout,   RunState::node_fail, RunState::preempted,
+                                   RunState::boot_fail, RunState::deadline,  RunState::out_of_memory};
+    static_assert(states[JOB_SUSPENDED] == RunState::running && states[JOB_TIMEOUT] == RunState::timeout);
+    const std::uint32_t state = job_state & JOB_STATE_BASE;
+    return state < states.size() ? states[state] : RunState::unknown;
+}
+
 inline const char* text_of(const char* text) {
     return text != nullptr ? text : "";
 }

@@ -21,7 +21,9 @@ add_layer(summaries oomwhy_jobs oomwhy_profiles)
 add_layer(following oomwhy_summaries)
 add_layer(mail oomwhy_summaries)
 add_layer(doctor oomwhy_slurm ${CMAKE_DL_LIBS})
-add_layer(commands oomwhy_following oomwhy_mail oomwhy_doctor oomwhy_task)
+add_layer(submitting oomwhy_jobs)
+target_compile_definitions(oomwhy_submitting PRIVATE OOMWHY_VERSION="${PROJECT_VERSION}")
+add_layer(commands oomwhy_submitting oomwhy_following oomwhy_mail oomwhy_doctor oomwhy_task)
 target_compile_definitions(oomwhy_doctor PRIVATE OOMWHY_PLUGIN_PATH="${OOMWHY_PLUGIN_PATH}"
                                                  OOMWHY_STATIC=$<IF:$<BOOL:${OOMWHY_STATIC}>,true,false>)
 

@@ -21,6 +21,7 @@ constexpr const char* overview =
        oomwhy profile JOBID show where a job's memory went: over time, by stage and by program
        oomwhy list          list the jobs that ran out of memory
        oomwhy size JOBID    print the memory to ask for next time
+       oomwhy sbatch ...    submit a job with the memory that its earlier runs call for
        oomwhy waste         show which jobs hold memory that they do not use
        oomwhy log FILE      explain the memory failures in any log, compressed or not, or in a directory of them
        oomwhy limit         in a job: print its memory limit
@@ -29,8 +30,9 @@ constexpr const char* overview =
        oomwhy digest        write to each user whose jobs keep being killed, or waste much
        oomwhy metrics       count the jobs that were hit and the memory that was not used, for Prometheus
 
-Each takes --help and --json. `oomwhy --version` prints the version. list, size, waste and digest choose jobs as
-Slurm's own commands do: -u USER, -a for all users, -A ACCOUNT, -p PARTITION, -J NAME, -S SINCE, -E UNTIL and -j JOBID.
+Each takes --help, and all but sbatch --json. `oomwhy --version` prints the version.
+list, size, waste and digest choose jobs as Slurm's own commands do:
+  -u USER, -a for all users, -A ACCOUNT, -p PARTITION, -J NAME, -S SINCE, -E UNTIL and -j JOBID.
 
 Examples:
   oomwhy 4242
@@ -145,6 +147,7 @@ int main(int count, char** words) {
     using namespace oomwhy;
     undo_inherited_state();
     try {
+        if (const auto status = count > 0 ? run_as_sbatch({words, words + count}) : std::nullopt) return *status;
         const Exit status = run(count, words);
         flush_output();
         return static_cast<int>(status);

@@ -1,7 +1,8 @@
 add_library(spank_oomwhy MODULE hooks.cpp options.cpp slurmstepd.cpp step_hooks.cpp watcher_link.cpp counters.cpp
-            fork_guard.cpp)
+            fork_guard.cpp auto_size.cpp)
 target_include_directories(spank_oomwhy SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
-target_compile_definitions(spank_oomwhy PRIVATE OOMWHY_WATCHER_PATH="${OOMWHY_PROGRAMS_PATH}/oomwhy-watch")
+target_compile_definitions(spank_oomwhy PRIVATE OOMWHY_WATCHER_PATH="${OOMWHY_PROGRAMS_PATH}/oomwhy-watch"
+                                                OOMWHY_COMMAND_PATH="${CMAKE_INSTALL_FULL_BINDIR}/oomwhy")
 target_link_libraries(spank_oomwhy PRIVATE oomwhy_messages oomwhy_marks oomwhy_libcgroup ${CMAKE_DL_LIBS}
                       Threads::Threads)
 set_target_properties(spank_oomwhy PROPERTIES PREFIX "")

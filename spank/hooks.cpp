@@ -1,4 +1,5 @@
 // The entry points that Slurm calls. Each returns success whatever happens: a failed hook can drain the node.
+#include "auto_size.h"
 #include "options.h"
 #include "step_hooks.h"
 
@@ -39,10 +40,12 @@ extern const unsigned int spank_plugin_version = 1;
 extern const char oomwhy_watcher_path[] = OOMWHY_WATCHER_PATH;
 extern const char oomwhy_build_name[] = OOMWHY_BUILD_NAME;
 
-int slurm_spank_init(spank_t spank, int /*count*/, char** /*arguments*/) {
+int slurm_spank_init(spank_t spank, int count, char** arguments) {
     return guarded("init", [&] {
         if (spank_context() != S_CTX_SLURMD && spank_context() != S_CTX_JOB_SCRIPT) register_options(spank);
-        if (spank_context() == S_CTX_ALLOCATOR) forget_options_of_parent_job();
+        if (spank_context() != S_CTX_ALLOCATOR) return;
+        forget_options_of_parent_job();
+        size_job_if_asked(parse_arguments({arguments, arguments + count}));
     });
 }
 
@@ -50,8 +53,10 @@ int slurm_spank_init(spank_t spank, int /*count*/, char** /*arguments*/) {
 int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
     return guarded("init_post_opt", [&] {
         if (spank_context() == S_CTX_REMOTE) step_hooks = new StepHooks(spank, {arguments, arguments + count});
-        if (spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR) warn_of_impossible_retry();
-        if (spank_context() == S_CTX_ALLOCATOR) pass_on_lists();
+        if (spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR) warn_of_useless_options();
+        if (spank_context() != S_CTX_ALLOCATOR) return;
+        forget_size();
+        pass_on_lists();
     });
 }
 

@@ -1,10 +1,10 @@
 #include "options.h"
 
+#include "auto_size.h"
 #include "base/text.h"
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <cstdlib>
@@ -34,22 +34,16 @@ int take_option(int index, const char* argument, int remote) noexcept {
         Settings unused;
         const auto problem = remote == 0 ? option.set(unused, value) : std::nullopt;
         if (problem) slurm_error("--%s: %s", option.name, problem->c_str());
+        if (!problem && (unused.auto_group || !unused.input.empty())) size_job(typed().auto_size);
         return problem ? -1 : ESPANK_SUCCESS;
     } catch (const std::exception&) {
         return ESPANK_SUCCESS;
     }
 }
 
-// Slurm passes an option on in the first of these. Before 23.11, sbatch --export=NONE leaves only the second.
-std::array<std::string, 2> variables_of(std::string_view option) {
-    std::string variable = std::string("_SLURM_SPANK_OPTION_oomwhy_").append(option);
-    std::replace(variable.begin(), variable.end(), '-', '_');
-    return {variable, "SLURM_SPANK_" + variable};
-}
-
 template <typename Unset> void unset_options_of_one_job(Unset unset) {
-    for (const char* option : {"oomwhy-retry", "oomwhy-warn", "oomwhy-profile"}) {
-        for (const std::string& variable : variables_of(option)) unset(variable.c_str());
+    for (const char* option : {"oomwhy-retry", "oomwhy-warn", "oomwhy-profile", "oomwhy-auto", "oomwhy-input"}) {
+        for (const std::string& variable : variables_of_option(option)) unset(variable.c_str());
     }
 }
 
@@ -75,7 +69,7 @@ void apply_users_options(spank_t spank, StepStart& start) {
     UserChoices choices = typed();
     for (const UserOption& option : user_options) {
         std::optional<std::string>& choice = choices.*option.choice;
-        if (!choice) choice = job_variable(spank, variables_of(option.name)[1].c_str());
+        if (!choice) choice = job_variable(spank, variables_of_option(option.name)[1].c_str());
         choice = choice ? value_or_on(option, *choice) : job_variable(spank, option.variable);
     }
     // The steps of a batch job get its warning's level in "JOB:PERCENT". The batch step alone sends the signal.
@@ -87,6 +81,7 @@ void apply_users_options(spank_t spank, StepStart& start) {
     const std::string jobs_profile = job_variable(spank, inherited_profile).value_or("");
     start.settings.profile_is_inherited = !start.is_batch() && !typed().profile && starts_with(jobs_profile, own_job);
     if (start.settings.profile_is_inherited) choices.profile = jobs_profile.substr(own_job.size());
+    start.size_plan = take_size_plan(spank, start, choices);
     apply_user_choices(start.settings, choices);
     start.settings.warning.is_inherited = inherits;
     constexpr const char* job_with_retries = "SLURM_OOMWHY_RETRY_JOB";
@@ -127,7 +122,7 @@ void pass_on_lists() {
     }
 }
 
-void warn_of_impossible_retry() {
+void warn_of_useless_options() {
     const bool is_sbatch = std::string_view(program_invocation_short_name) == "sbatch";
     const char* variable = is_sbatch ? std::getenv("OOMWHY_RETRY") : nullptr;
     Settings settings;
@@ -138,6 +133,8 @@ void warn_of_impossible_retry() {
         slurm_spank_log("%s",
                         "oomwhy: --oomwhy-retry has no effect here: only a job of sbatch can run again [not-retried]");
     }
+    if (!is_sbatch && typed().auto_size && typed().auto_size != "off")
+        slurm_spank_log("%s", "oomwhy: --oomwhy-auto has no effect here: only a job of sbatch is sized");
 }
 
 } // namespace oomwhy

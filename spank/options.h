@@ -10,8 +10,8 @@ void register_options(spank_t spank);
 void forget_options_of_parent_job();
 // At submission: tells the job's steps of the partitions and QOS that it may use, if they are several.
 void pass_on_lists();
-// At submission: tells the user of a retry that cannot happen.
-void warn_of_impossible_retry();
+// At submission: tells the user of a retry or a size that cannot happen.
+void warn_of_useless_options();
 // On the node: each option, or else its variable.
 void apply_users_options(spank_t spank, StepStart& start);
 // In the first task, which is in the step's working directory. The batch step's goes for the job's other steps too.

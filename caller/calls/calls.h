@@ -111,12 +111,26 @@ struct CancelStuckJob {
     auto fields() { return std::tie(job, record); }
 };
 
+// Answered by WaitingTasksSized.
+struct SizeWaitingTasks {
+    std::uint32_t array_job = 0, owner = 0;
+    std::string plan;
+    std::uint64_t shares = 1; // How many times a node gets the request.
+
+    auto fields() { return std::tie(array_job, owner, plan, shares); }
+};
+
+struct WaitingTasksSized {
+    std::optional<MemoryRequest> request; // Nothing if they keep theirs.
+};
+
 struct Done {};
 
 using Call = std::variant<LoadJob, LoadLimits, UpdateComment, UpdateAccountedComment, LoadAccountedRuns, Requeue,
-                          CancelStuckJob>;
+                          CancelStuckJob, SizeWaitingTasks>;
 // Any call can be answered by a Failure.
-using Answer = std::variant<Failure, JobInfo, SiteLimits, CommentUpdated, std::vector<AccountedRun>, Requeued, Done>;
+using Answer = std::variant<Failure, JobInfo, SiteLimits, CommentUpdated, std::vector<AccountedRun>, Requeued,
+                            WaitingTasksSized, Done>;
 
 template <typename Value> Reading<Value> reading_of(const Answer& answer) {
     if (const auto* failure = std::get_if<Failure>(&answer)) return *failure;

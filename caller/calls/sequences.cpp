@@ -112,6 +112,23 @@ Answer run(SlurmRequests& slurm, const CancelStuckJob& call) {
     return to_answer(slurm.cancel(*job));
 }
 
+Answer run(SlurmRequests& slurm, const SizeWaitingTasks& call) {
+    if (auto failure = slurm.reserve(Urgency::record, 1)) return *std::move(failure);
+    const auto ended = slurm.load_ended_tasks(call.array_job, call.owner);
+    if (!ended) return ended.failure();
+    const SizePlan plan = decode_size_plan(call.plan);
+    const auto shown = size_shown_by_tasks(*ended, plan, call.shares);
+    if (!shown) return WaitingTasksSized();
+    // Back to back, since 26.05 would lower the limit of a last task that has started in between.
+    if (auto failure = slurm.reserve(Urgency::record, 2)) return *std::move(failure);
+    const Reading<JobInfo> tasks = slurm.load_waiting_tasks(call.array_job);
+    if (!tasks && tasks.failure().error != ESRCH) return tasks.failure();
+    if (!tasks || tasks->uid != call.owner || !tasks->request || !is_worth_an_update(*shown, *tasks->request, plan))
+        return WaitingTasksSized();
+    if (auto failure = slurm.size_waiting_tasks(call.array_job, *tasks, *shown)) return *std::move(failure);
+    return WaitingTasksSized{shown};
+}
+
 } // namespace
 
 Answer answer_call(SlurmRequests& slurm, const Call& call) {

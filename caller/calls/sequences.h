@@ -2,6 +2,7 @@
 #pragma once
 
 #include "calls/calls.h"
+#include "policy/array_size.h"
 
 namespace oomwhy {
 
@@ -24,9 +25,15 @@ public:
     // Does nothing, and succeeds, if a job that was running has ended.
     virtual CallFailure requeue(const JobInfo& job) = 0;
     virtual CallFailure cancel(const JobInfo& job) = 0;
+    // The one record that stands for an array's tasks until each is about to start. ESRCH if there is none.
+    virtual Reading<JobInfo> load_waiting_tasks(std::uint32_t array_job) = 0;
+    // With the owner's rights.
+    virtual CallFailure size_waiting_tasks(std::uint32_t array_job, const JobInfo& tasks,
+                                           const MemoryRequest& request) = 0;
 
     // These go to slurmdbd. An ordinary kill needs none, and a node that cannot reach it does without.
     virtual Reading<std::vector<AccountedRun>> load_runs(const JobInfo& job) = 0;
+    virtual Reading<std::vector<TaskRun>> load_ended_tasks(std::uint32_t array_job, std::uint32_t owner) = 0;
     // Fails as if unanswered until that run has ended there: the controller's word of the end replaces the comment.
     virtual Reading<std::string> load_accounted_comment(const JobInfo& job, std::time_t during_run) = 0;
     // Of the run whose comment was last loaded.

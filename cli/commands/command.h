@@ -69,6 +69,8 @@ Command metrics_command();
 Command doctor_command();
 Command limit_command();
 Command mark_command();
+// Nothing unless the words, with the program's name, are a call of sbatch. Otherwise its exit status.
+std::optional<int> run_as_sbatch(const std::vector<std::string>& words);
 
 // The options with which `list`, `size`, `waste` and `digest` choose their jobs.
 Command with_filters(Command command);

@@ -2,8 +2,8 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "doctor/check_result.h"
-#include "doctor/plugstack.h"
 #include "settings/settings.h"
+#include "slurm/plugstack.h"
 #include "slurm/program.h"
 
 #include <dlfcn.h>

@@ -15,13 +15,6 @@ namespace {
 
 using QueuedJobs = std::map<std::uint32_t, JobRow>;
 
-// "rule_align_wildcards_a" gives "align". Empty for any other comment.
-std::string_view snakemake_rule(std::string_view comment) {
-    if (!consume(comment, "rule_")) return {};
-    const std::string_view word = take_until(comment, ' ');
-    return word.substr(0, word.find("_wildcards_"));
-}
-
 QueuedJobs queued_jobs(const JobQuery& query) {
     QueuedJobs jobs;
     try {
@@ -176,6 +169,12 @@ void for_each_job_with(QueuedJobs queued, const JobQuery& query, const std::func
 }
 
 } // namespace
+
+std::string_view snakemake_rule(std::string_view comment) {
+    if (!consume(comment, "rule_")) return {};
+    const std::string_view word = take_until(comment, ' ');
+    return word.substr(0, word.find("_wildcards_"));
+}
 
 void keep_to_one_cluster() {
     const std::string_view names = variable("SLURM_CLUSTERS");

@@ -11,6 +11,9 @@ struct NoSuchJob : std::runtime_error {
     using runtime_error::runtime_error;
 };
 
+// "rule_align_wildcards_a" gives "align". Empty for any other comment.
+std::string_view snakemake_rule(std::string_view comment);
+
 // Job ids repeat between clusters, so where SLURM_CLUSTERS names several, this says so and unsets it.
 void keep_to_one_cluster();
 

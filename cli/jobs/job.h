@@ -54,8 +54,9 @@ struct BlockingStep {
 };
 
 struct Job : JobIdentity {
-    std::vector<Run> runs; // The oldest first. Never none.
-    std::string rule = {}; // Snakemake's.
+    std::vector<Run> runs;   // The oldest first. Never none.
+    std::string rule = {};   // Snakemake's.
+    SizeKeys size_keys = {}; // From any run's record.
 
     // These stay empty in a list of any length.
     Measurement measurement = {};

@@ -2,6 +2,7 @@
 
 #include "jobs/run_shape.h"
 #include "jobs/verdict.h"
+#include "policy/input_sizing.h"
 #include "policy/next_size.h"
 
 #include <algorithm>
@@ -86,7 +87,7 @@ void SizeEvidence::add(const Job& job, bool is_to_be_rerun) {
         if (!shown) continue;
         const auto had = shape.had(per_);
         runs_.push_back({{shown->first, shown->second, had ? std::optional(up_to_mib(*had)) : std::nullopt,
-                          run.was_short(), shape.max_rss(per_)},
+                          run.was_short(), shape.max_rss(per_), job.size_keys.input},
                          after_kill ? after_kill->first : SizeSource::report,
                          job.id,
                          shape.shares_on_node(per_),
@@ -101,7 +102,12 @@ void SizeEvidence::add(const Job& job, bool is_to_be_rerun) {
     }
 }
 
-std::optional<NextSize> SizeEvidence::next_size() const {
+std::optional<NextSize> SizeEvidence::next_size(std::optional<Bytes> input) const {
+    const std::vector<NextSize> sizes = next_sizes({input});
+    return sizes.empty() ? std::nullopt : std::optional(sizes.front());
+}
+
+std::vector<NextSize> SizeEvidence::next_sizes(const std::vector<std::optional<Bytes>>& inputs) const {
     std::vector<RunEvidence> runs = runs_;
     weigh_kills_against_later_jobs(runs);
     const bool has_completed = std::any_of(runs.begin(), runs.end(), is_of_completed_run);
@@ -115,9 +121,14 @@ std::optional<NextSize> SizeEvidence::next_size() const {
         needs.push_back(need);
         shares = std::min(shares, one.shares);
     }
-    const auto sizing = size_request(needs, shares);
-    if (!sizing) return std::nullopt;
-    return NextSize{{per_, sizing->request}, *sizing, runs[sizing->deciding_run], runs.size() - sizing->runs};
+    const InputSizing policy(std::move(needs), shares);
+    std::vector<NextSize> sizes;
+    for (const auto& input : inputs) {
+        const auto sizing = policy.size_for(input);
+        if (!sizing) return {};
+        sizes.push_back({{per_, sizing->request}, *sizing, runs[sizing->deciding_run], runs.size() - sizing->runs});
+    }
+    return sizes;
 }
 
 } // namespace oomwhy

@@ -19,6 +19,8 @@ struct RunEvidence {
     std::optional<std::time_t> start, end;
     bool is_sites_fault = false; // A kill that says nothing of its need.
     bool is_to_be_rerun = false;
+
+    auto fields() { return std::tie(need, source, id, shares, start, end, is_sites_fault, is_to_be_rerun); }
 };
 
 struct NextSize {
@@ -30,12 +32,16 @@ struct NextSize {
 
 class SizeEvidence {
 public:
-    explicit SizeEvidence(MemoryRequest::Per per) : per_(per) {}
+    explicit SizeEvidence(MemoryRequest::Per per, std::vector<RunEvidence> runs = {})
+        : per_(per), runs_(std::move(runs)) {}
 
     // A kill of a job that is to be rerun is never left out as an outlier.
     void add(const Job& job, bool is_to_be_rerun = false);
     // Nothing unless some run completed or was short of memory.
-    std::optional<NextSize> next_size() const;
+    std::optional<NextSize> next_size(std::optional<Bytes> input = {}) const;
+    // One for each input, or else none.
+    std::vector<NextSize> next_sizes(const std::vector<std::optional<Bytes>>& inputs) const;
+    const std::vector<RunEvidence>& runs() const { return runs_; }
 
 private:
     MemoryRequest::Per per_;

@@ -44,14 +44,11 @@ std::string new_options(const Rerun& rerun, const SubmittedCommand& first) {
     return join(words, " ");
 }
 
-// sbatch refuses a second kind of memory option beside a script's own. A variable takes the place of the script's, and
-// yields to the command line.
+// sbatch refuses a second kind of memory option beside a script's own.
 std::string variable_for_script(const SbatchOptions& script, const Rerun& rerun) {
-    constexpr Names<MemoryRequest::Per, 3> variables = {
-        {"SBATCH_MEM_PER_NODE", "SBATCH_MEM_PER_CPU", "SBATCH_MEM_PER_GPU"}};
     const auto own = memory_request_in(script);
     if (!own || !rerun.request || own->per == rerun.request->per) return {};
-    return format("{}={} ", variables.of(own->per), slurm_size(own->size));
+    return format("{}={} ", request_variables.of(own->per), slurm_size(own->size));
 }
 
 Reading<std::string> command_for(const Job& job, const Rerun& rerun) {

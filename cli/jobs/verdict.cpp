@@ -49,6 +49,7 @@ std::optional<MemoryRequest> request_by_output(const Job& job) {
 }
 
 std::optional<MemoryRequest> asked_by(const Job& job) {
+    if (const auto& own = job.size_keys.requested) return MemoryRequest{own->per, {}}; // oomwhy may have set the size.
     if (job.command) {
         if (const auto typed = memory_request_in(job.command->line.options)) return typed;
         const auto& script = job.command->script_options;

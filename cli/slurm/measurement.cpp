@@ -6,13 +6,6 @@
 namespace oomwhy {
 namespace {
 
-std::string_view word_after(std::string_view line, std::string_view lead) {
-    const std::size_t start = line.find(lead);
-    if (start == npos) return {};
-    line.remove_prefix(start + lead.size());
-    return take_until(line, ' ');
-}
-
 // "5.14.0-70.el9.x86_64". Some older kernels have memory.peak as a backport, which cannot be seen from here.
 std::optional<bool> has_memory_peak(std::string_view kernel) {
     const auto major = parse_integer<int>(take_until(kernel, '.'));

@@ -11,14 +11,17 @@ namespace {
 // sbatch's options that never take the next word. Its other letters do.
 constexpr std::string_view short_flags = "HhOQsvWV";
 constexpr std::string_view long_flags =
-    "--consolidate-segments,--contiguous,--exclusive,--external,--get-user-env,--hold,--ignore-pbs,--nice,--no-kill,"
-    "--no-requeue,--oom-kill-step,--oomwhy-profile,--overcommit,--oversubscribe,--parsable,--propagate,--quiet,--"
-    "reboot,--requeue,"
-    "--resv-ports,--spread-job,--spread-segments,--stepmgr,--use-min-nodes,--verbose,--wait";
+    "--consolidate-segments,--contiguous,--exclusive,--external,--get-user-env,--help,--hold,--ignore-pbs,--nice,"
+    "--no-kill,--no-requeue,--oom-kill-step,--oomwhy-auto,--oomwhy-profile,--overcommit,--oversubscribe,--parsable,"
+    "--propagate,--quiet,--reboot,--requeue,--resv-ports,--spread-job,--spread-segments,--stepmgr,--test-only,--usage,"
+    "--use-min-nodes,--verbose,--version,--wait";
 // Those that this program looks for, and those whose value may well be the name of a script.
-constexpr std::string_view long_options_with_value = "--array,--bbf,--chdir,--comment,--dependency,--error,--export,--"
-                                                     "export-file,--input,--job-name,--mem,--mem-per-cpu,"
-                                                     "--mem-per-gpu,--output,--wrap";
+constexpr std::string_view long_options_with_value =
+    "--account,--array,--bbf,--begin,--chdir,--clusters,--comment,--constraint,--cpus-per-gpu,--cpus-per-task,"
+    "--dependency,--error,--exclude,--export,--export-file,--gpus,--gpus-per-node,--gpus-per-socket,--gpus-per-task,"
+    "--gres,--input,--job-name,--mem,--mem-per-cpu,--mem-per-gpu,--mem-update,--nodelist,--nodes,--ntasks,"
+    "--ntasks-per-gpu,--ntasks-per-node,--oomwhy,--oomwhy-comment,--oomwhy-input,--oomwhy-retry,--oomwhy-warn,"
+    "--output,--partition,--qos,--reservation,--wrap";
 
 // sbatch takes any start of a name that no other option shares: "--arr" is "--array". It refuses one that is shared,
 // so a start that fits just one of the names above cannot have meant another.
@@ -94,15 +97,21 @@ bool is_followed_by_operand(const std::vector<std::string>& words, std::size_t a
 std::vector<std::string> quoted_words(std::string_view line) {
     std::vector<std::string> words;
     char quote = 0;
-    bool in_word = false;
+    bool in_word = false, is_escaped = false;
     for (const char c : line) {
+        if (std::exchange(is_escaped, false)) {
+            words.back() += c;
+            continue;
+        }
         if (quote == 0 && c == '#') break;
         if (quote == 0 && (c == ' ' || c == '\t')) {
             in_word = false;
             continue;
         }
         if (!std::exchange(in_word, true)) words.emplace_back();
-        if (quote == 0 ? c == '"' || c == '\'' : c == quote) {
+        if (c == '\\') {
+            is_escaped = true;
+        } else if (quote == 0 ? c == '"' || c == '\'' : c == quote) {
             quote = quote == 0 ? c : '\0';
         } else {
             words.back() += c;
@@ -179,17 +188,35 @@ SubmitLine parse_submit_line(std::string_view line, const ScriptFinder& find_scr
     return parsed;
 }
 
+OptionWords parse_option_words(const std::vector<std::string>& words,
+                               const std::function<bool(const std::string&)>& is_script) {
+    OptionWords parsed;
+    std::size_t& at = parsed.end;
+    while (at < words.size() && is_option(words[at]) && words[at] != "--") {
+        const std::size_t first = at;
+        at = take_option(words, at, is_followed_by_operand(words, at) && !(is_script && is_script(words[at + 1])),
+                         parsed.options);
+        parsed.places.resize(parsed.options.size(), {first, std::min(at, words.size())});
+    }
+    return parsed;
+}
+
+std::vector<Directive> directives_of(std::string_view script) {
+    std::vector<Directive> directives;
+    while (!script.empty()) {
+        const std::string_view line = take_until(script, '\n');
+        if (!trim(line).empty() && !starts_with(trim(line), "#")) break;
+        if (std::string_view rest = line; consume(rest, "#SBATCH")) directives.push_back({line, quoted_words(rest)});
+    }
+    return directives;
+}
+
 SbatchOptions parse_script_options(std::string_view script) {
     SbatchOptions options;
-    while (!script.empty()) {
-        std::string_view line = take_until(script, '\n');
-        if (!trim(line).empty() && !starts_with(trim(line), "#")) break;
-        if (!consume(line, "#SBATCH")) continue;
-        const std::vector<std::string> words = quoted_words(line);
-        for (std::size_t at = 0; at < words.size();) {
-            if (!is_option(words[at])) return options; // "hetjob": the rest is another component's.
-            at = take_option(words, at, is_followed_by_operand(words, at), options);
-        }
+    for (const Directive& directive : directives_of(script)) {
+        const OptionWords parsed = parse_option_words(directive.words);
+        options.insert(options.end(), parsed.options.begin(), parsed.options.end());
+        if (parsed.end < directive.words.size()) break; // "hetjob": the rest is another component's.
     }
     return options;
 }

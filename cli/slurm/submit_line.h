@@ -34,9 +34,27 @@ using ScriptFinder = std::function<std::optional<std::string>(const std::string&
 
 // "sbatch -J two words --mem=1G run.sh input"
 SubmitLine parse_submit_line(std::string_view line, const ScriptFinder& find_script);
-// The #SBATCH lines before a script's first command.
+
+// The options at the start of some words, which still have their quotes' effect.
+struct OptionWords {
+    SbatchOptions options;
+    std::vector<std::pair<std::size_t, std::size_t>> places; // Each one's first word, and the one after its last.
+    std::size_t end = 0;
+};
+OptionWords parse_option_words(const std::vector<std::string>& words,
+                               const std::function<bool(const std::string&)>& is_script = nullptr);
+
+// An #SBATCH line before a script's first command.
+struct Directive {
+    std::string_view line;
+    std::vector<std::string> words;
+};
+std::vector<Directive> directives_of(std::string_view script);
 SbatchOptions parse_script_options(std::string_view script);
 
+// They take the place of an #SBATCH line of the same kind, and yield to the command line.
+constexpr Names<MemoryRequest::Per, 3> request_variables = {
+    {"SBATCH_MEM_PER_NODE", "SBATCH_MEM_PER_CPU", "SBATCH_MEM_PER_GPU"}};
 // Nothing unless it is an option for memory.
 std::optional<MemoryRequest> memory_request_of(const SbatchOption& option);
 // The last of them.

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <dirent.h>
+#include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -67,6 +68,14 @@ std::vector<std::string> names_in_directory(const std::string& path) {
     const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir(path.c_str()), ::closedir);
     while (const dirent* entry = directory ? ::readdir(directory.get()) : nullptr) names.emplace_back(entry->d_name);
     return names;
+}
+
+std::vector<std::string> files_matching(const std::string& pattern, bool expands_braces) {
+    glob_t found{};
+    ::glob(pattern.c_str(), expands_braces ? GLOB_BRACE : 0, nullptr, &found);
+    std::vector<std::string> files(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    ::globfree(&found);
+    return files;
 }
 
 void close_all_descriptors_but(const std::vector<int>& kept) {

@@ -41,6 +41,7 @@ Reading<std::string> read_part_of_file(const std::string& path, FilePart part, s
 std::optional<Failure> write_to_file(const std::string& path, std::string_view text);
 // Empty if it cannot be read. It has "." and ".." too.
 std::vector<std::string> names_in_directory(const std::string& path);
+std::vector<std::string> files_matching(const std::string& pattern, bool expands_braces = false);
 // Leaves the standard three, and these.
 void close_all_descriptors_but(const std::vector<int>& kept);
 

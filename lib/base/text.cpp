@@ -14,6 +14,13 @@ std::string_view take_word(std::string_view& text) {
     return word;
 }
 
+std::string_view word_after(std::string_view line, std::string_view lead) {
+    const std::size_t start = line.find(lead);
+    if (start == npos) return {};
+    line.remove_prefix(start + lead.size());
+    return take_until(line, ' ');
+}
+
 std::string_view trim(std::string_view text) {
     text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
     return text.substr(0, text.find_last_not_of(blanks) + 1);

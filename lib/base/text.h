@@ -36,6 +36,8 @@ inline std::string_view take_until(std::string_view& text, char separator) {
 }
 // Removes and returns the next word; empty at the end.
 std::string_view take_word(std::string_view& text);
+// From the first `lead` to the next space. Empty if there is none.
+std::string_view word_after(std::string_view line, std::string_view lead);
 std::string_view trim(std::string_view text);
 // These two change ASCII only.
 std::string lower_case(std::string_view text);

@@ -41,15 +41,19 @@ struct StepStart {
     Time clock_at_start{}; // All of the watcher's times are counted from this.
     Time retry_wait = longest_retry_wait;
     std::optional<std::uint32_t> job_with_retries; // The batch job that started this step, if it asked for retries.
+    std::string size_plan;                         // The user's text. Empty for most jobs.
 
     bool is_batch() const { return where.step == "batch"; }
     bool may_retry() const { return is_batch() && settings.allows_retry(); }
-    // How long the plugin waits after the last task's exit.
-    Time end_wait(bool has_failed_task) const { return may_retry() && has_failed_task ? retry_wait : longest_end_wait; }
+    // How long the plugin waits after the last task's exit. A job whose request oomwhy has lowered is retried after
+    // any kill.
+    Time end_wait(bool has_failed_task) const {
+        return may_retry() && (has_failed_task || !size_plan.empty()) ? retry_wait : longest_end_wait;
+    }
     auto fields() {
         return std::tie(where, node_index, node_count, task_count, cpu_count, job_mib, step_mib, settings, variables,
                         cgroup_conf, slurm_version, vsize_factor, script, log_path, slurmstepd, gid, groups, start_time,
-                        clock_at_start, retry_wait, job_with_retries);
+                        clock_at_start, retry_wait, job_with_retries, size_plan);
     }
 };
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 
 namespace oomwhy {
 
@@ -24,6 +25,7 @@ struct JobId {
     JobId whole() const { return {number}; }
     // Empty unless it is of an array.
     Indices indices() const;
+    auto fields() { return std::tie(number, task, part, waiting); }
     bool operator==(const JobId& other) const {
         return number == other.number && task == other.task && part == other.part && waiting == other.waiting;
     }

@@ -81,6 +81,14 @@ std::optional<Bytes> shared_of(const Facts& facts) {
     return matters ? std::optional(stat_of(facts).shared) : std::nullopt;
 }
 
+const SizeKeys& keys_of(const Facts& facts) {
+    return facts.record.size_keys;
+}
+Value requested_option(const Facts& facts) {
+    const MemoryRequest::Per per = keys_of(facts).requested.value_or(MemoryRequest()).per;
+    return only_if(per != MemoryRequest::Per::node, Value(request_options.of(per)));
+}
+
 struct Key {
     Text name;
     Value (*write)(const Facts&);
@@ -131,6 +139,14 @@ const auto& keys() { // NOLINT(readability-function-size): it is one table.
         Key{"job", WRITE(only_if(f.where.job != 0, std::to_string(f.where.job))), READ(f.where.job = number_in(text).value_or(0))},
         Key{"retry", WRITE(size_value(f.record.retry)), READ(f.record.retry = parse_slurm_size(text))},
         Key{"stuck", WRITE(word_value(f.record.stuck)), READ(f.record.stuck = text)},
+        Key{"requested", WRITE(keys_of(f).requested ? size_value(keys_of(f).requested->size) : ""),
+            READ(if (size_in(text) > Bytes()) made(f.record.size_keys.requested).size = size_in(text))},
+        Key{"requested_as", WRITE(requested_option(f)),
+            READ(if (keys_of(f).requested) f.record.size_keys.requested->per = request_options.find(text).value_or(MemoryRequest::Per::node))},
+        Key{"input", WRITE(keys_of(f).input ? input_text(*keys_of(f).input) : ""), READ(f.record.size_keys.input = parse_input_size(text))},
+        Key{"layout", WRITE(keys_of(f).layout), READ(f.record.size_keys.layout = text)},
+        Key{"site_retry", WRITE(only_if(keys_of(f).site_forbids_retry, "no")), READ(f.record.size_keys.site_forbids_retry = text == "no")},
+        Key{"group", WRITE(keys_of(f).group), READ(f.record.size_keys.group = text)},
         Key{"lost_task", WRITE(number_value(f.record.lost_task)), READ(f.record.lost_task = number_in(text))},
         Key{"basis", WRITE(name_value(basis_names, f.advice.basis)), READ(f.advice.basis = basis_names.find(text))},
         Key{"untouched", WRITE(only_if(f.advice.basis == Basis::allocation, size_value(victim_of(f).still_to_touch))),
@@ -211,8 +227,21 @@ void complete_audits(Facts& facts, bool has_audit) {
     }
 }
 
+// They go together, or the size could be misread.
+std::string size_keys_text(const Record& record) {
+    const Facts facts = {{}, {}, {}, record};
+    std::string text;
+    for (std::size_t place = place_of("requested"); place <= place_of("group"); ++place) {
+        const Value value = keys()[place].write(facts);
+        if (!value.empty()) text += format(" {}={}", keys()[place].name, value);
+    }
+    return text;
+}
+
 // It loses no key up to its job's id, without which it could not be replaced.
-std::string encode_peak(const NodePeak& peak, std::uint32_t run, std::size_t most) {
+std::string encode_peak(const Record& record, std::size_t most) {
+    const NodePeak& peak = *record.peak();
+    const std::uint32_t run = record.run;
     const Bytes size = up_to_mib(peak.peak.size);
     std::string text =
         format("[oomwhy ok] peaked at {}; node={} step={}{} peak={} peak_by={}{} job={}",
@@ -221,7 +250,8 @@ std::string encode_peak(const NodePeak& peak, std::uint32_t run, std::size_t mos
                slurm_size(size), peak.peak.is_sampled ? "samples" : "kernel",
                only_if(peak.allocated > Bytes(), " alloc=" + size_value(peak.allocated)), peak.where.job);
     for (const std::string& key :
-         {only_if(peak.curve.has_value(), " curve=" + encode_curve(peak.curve.value_or(Curve()))),
+         {size_keys_text(record),
+          only_if(peak.curve.has_value(), " curve=" + encode_curve(peak.curve.value_or(Curve()))),
           only_if(!peak.top.empty(), " top=" + comment_word(peak.top))}) {
         if (text.size() + key.size() <= most) text += key;
     }
@@ -259,8 +289,7 @@ bool is_record_key(Text key) {
 }
 
 std::string encode_record(const Record& record, std::size_t most) {
-    std::string text =
-        record.peak() != nullptr ? encode_peak(*record.peak(), record.run, most) : encode_incident(record, most);
+    std::string text = record.peak() != nullptr ? encode_peak(record, most) : encode_incident(record, most);
     return text.size() <= most ? text : "";
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/incident.h"
+#include "model/size_plan.h"
 
 namespace oomwhy {
 
@@ -27,6 +28,7 @@ struct Record {
     std::string stuck = {};                      // Slurm's reason, if that could not start.
     std::optional<std::uint32_t> lost_task = {}; // The step went on without it.
     bool is_tag_alone = false;                   // A full comment has left only its cause.
+    SizeKeys size_keys = {};
 
     const Incident* incident() const { return std::get_if<Incident>(&subject); }
     const NodePeak* peak() const { return std::get_if<NodePeak>(&subject); }

@@ -51,6 +51,31 @@ Decision plan_other_node(const Incident& incident, const JobInfo& job) {
     return incident.advice.hint == Hint::node_too_small ? Decision(Refusal::no_other_node) : RetryPlan{};
 }
 
+Decision plan_for_cause(const Incident& incident, const JobInfo& job, Bytes share) {
+    const Verdict kill = verdict_for_retry(incident);
+    if (!kill.certain) return Refusal::cause_is_uncertain;
+    switch (kill.cause) {
+    case Cause::job_limit: return plan_larger_request(incident.advice, job, share);
+    case Cause::node_memory:
+    case Cause::parent_limit: return plan_other_node(incident, job);
+    case Cause::undetermined: return Refusal::cause_is_uncertain;
+    default: return Refusal::memory_cannot_help;
+    }
+}
+
+// Whatever the cause, the job might have lived with what its owner asked for.
+Decision with_owners_request(const Decision& usual, MemoryRequest requested, const JobInfo& job, Bytes share) {
+    if (const auto ceiling = find_ceiling(*job.request, share, job))
+        requested.size = std::min(requested.size, ceiling->size);
+    RetryPlan plan = std::holds_alternative<RetryPlan>(usual) ? std::get<RetryPlan>(usual) : RetryPlan();
+    const MemoryRequest planned = plan.request.value_or(*job.request);
+    if (planned.per != requested.per || planned.size >= requested.size) return usual;
+    plan.request = requested;
+    plan.is_sure_to_start =
+        job.site_limits && share > Bytes() && requested.on_node(*job.request, share) <= job.site_limits->sure_to_start;
+    return plan;
+}
+
 } // namespace
 
 Verdict verdict_for_retry(const Incident& incident) {
@@ -59,23 +84,19 @@ Verdict verdict_for_retry(const Incident& incident) {
 }
 
 Decision decide_retry(const Incident& incident, const JobInfo& job, const RetryConditions& run) {
-    const Verdict kill = verdict_for_retry(incident);
+    const bool was_lowered = run.size_keys.is_lowered(job.request);
+    if (run.has_succeeded && !was_lowered) return Refusal::script_succeeded;
     const bool hung_until_time_limit = job.state == RunState::timeout && run.was_idle;
     if (job.state != RunState::running && !hung_until_time_limit) return Refusal::not_running;
     if (run.was_stopped && !hung_until_time_limit) return Refusal::was_stopped;
     if (job.kind != JobInfo::Kind::batch) return Refusal::not_plain_batch_job;
     if (!job.may_requeue) return Refusal::not_requeueable;
     // Nobody can reset the controller's count. A retry of the same size can leave no trace, so there it alone counts.
-    const std::uint32_t excused = kill.cause == Cause::job_limit ? std::min(run.other_requeues, job.restarts) : 0;
+    const bool gets_more = was_lowered || verdict_for_retry(incident).cause == Cause::job_limit;
+    const std::uint32_t excused = gets_more ? std::min(run.other_requeues, job.restarts) : 0;
     if (job.restarts - excused >= run.allowed) return Refusal::no_retries_left;
-    if (!kill.certain) return Refusal::cause_is_uncertain;
-    switch (kill.cause) {
-    case Cause::job_limit: return plan_larger_request(incident.advice, job, run.share);
-    case Cause::node_memory:
-    case Cause::parent_limit: return plan_other_node(incident, job);
-    case Cause::undetermined: return Refusal::cause_is_uncertain;
-    default: return Refusal::memory_cannot_help;
-    }
+    const Decision usual = plan_for_cause(incident, job, run.share);
+    return was_lowered ? with_owners_request(usual, *run.size_keys.requested, job, run.share) : usual;
 }
 
 std::uint32_t count_other_requeues(const std::vector<AccountedRun>& runs, const JobInfo& job) {

@@ -1,6 +1,7 @@
 // Whether a job whose script has failed runs again, and with what.
 #pragma once
 
+#include "model/size_plan.h"
 #include "policy/advice.h"
 
 namespace oomwhy {
@@ -41,6 +42,8 @@ struct RetryConditions {
     std::uint32_t other_requeues = 0; // Those that accounting shows not to have been retries.
     bool was_stopped = false;         // By someone's signal.
     bool was_idle = false;            // Since a kill, or a step has gone on without the task that it lost.
+    SizeKeys size_keys = {};
+    bool has_succeeded = false; // Its script.
 };
 
 // A kill's own. A failure after a warning counts as a kill at the limit that it came near.

@@ -7,7 +7,6 @@ namespace {
 
 using NeedKind = RunNeed::Kind;
 
-constexpr std::size_t runs_for_each_outlier = 50; // So the request is at the 98th percentile.
 constexpr double least_margin_percent = 5;
 constexpr double one_run_margin_percent = 50; // Divided by the number of runs.
 constexpr double sampled_peak_margin_percent = 15;
@@ -17,12 +16,8 @@ constexpr double like_max_rss_percent = 110;
 // slurmstepd and the program's code are charged to the job, and are in no peak.
 constexpr Bytes node_margin = Bytes::mib(32);
 
-bool is_recorded_peak(const RunNeed& run) {
-    return run.kind == NeedKind::peak || run.kind == NeedKind::sampled_peak;
-}
-
 bool is_measured(const RunNeed& run) {
-    return is_recorded_peak(run) || run.kind == NeedKind::slurm_sample || run.kind == NeedKind::with_cache;
+    return run.is_recorded_peak() || run.kind == NeedKind::slurm_sample || run.kind == NeedKind::with_cache;
 }
 
 bool has_completed(const RunNeed& run) {
@@ -47,13 +42,13 @@ Bytes with_margin(const RunNeed& run, std::size_t measured_runs, Bytes fixed_mar
 std::vector<std::size_t> runs_that_count(const std::vector<RunNeed>& runs) {
     std::optional<Bytes> explained;
     for (const RunNeed& run : runs) {
-        if (is_recorded_peak(run)) explained = std::max({explained, std::optional(run.size), run.max_rss});
+        if (run.is_recorded_peak()) explained = std::max({explained, std::optional(run.size), run.max_rss});
     }
     std::vector<std::size_t> counted;
     for (std::size_t index = 0; index < runs.size(); ++index) {
         const RunNeed& run = runs[index];
         const bool is_explained = explained && run.max_rss <= explained->percent(like_max_rss_percent);
-        if (!is_explained || is_recorded_peak(run) || run.kind == NeedKind::killed) counted.push_back(index);
+        if (!is_explained || run.is_recorded_peak() || run.kind == NeedKind::killed) counted.push_back(index);
     }
     return counted;
 }
@@ -96,7 +91,7 @@ Bytes proven_enough(const std::vector<RankedRun>& ranked, const RankedRun& decid
         const RunNeed& run = runs[one.index];
         if (has_completed(run)) most = std::max(most, run.had.value_or(Bytes::unlimited()));
         if (deciding < one) continue;
-        if (is_recorded_peak(run) && run.size > run.had.value_or(run.size)) needed = std::max(needed, one.request);
+        if (run.is_recorded_peak() && run.size > run.had.value_or(run.size)) needed = std::max(needed, one.request);
         if (!has_completed(run)) needed = std::max(needed, one.request);
     }
     return needed > most ? round_up_request(needed) : most;
@@ -132,7 +127,7 @@ std::optional<Sizing> size_request(const std::vector<RunNeed>& runs, std::uint64
         const RunNeed& run = runs[one.index];
         if (!(deciding < one) || run.size <= sizing.request) continue;
         ++sizing.outliers;
-        const bool is_certain = run.kind == NeedKind::killed ? run.had >= sizing.request : is_recorded_peak(run);
+        const bool is_certain = run.kind == NeedKind::killed ? run.had >= sizing.request : run.is_recorded_peak();
         sizing.outliers_are_certain = sizing.outliers_are_certain && is_certain;
     }
     return sizing;

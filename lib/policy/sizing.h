@@ -7,6 +7,8 @@
 
 namespace oomwhy {
 
+constexpr std::size_t runs_for_each_outlier = 50; // So the request is at the 98th percentile.
+
 // What one run shows of its need. All the sizes that go into one request are for the same thing: a node, or a CPU.
 struct RunNeed {
     enum class Kind {
@@ -23,6 +25,9 @@ struct RunNeed {
     std::optional<Bytes> had;                    // Its allocation.
     bool must_fit = false;                       // It is likely to be run again, so it is never left out as an outlier.
     std::optional<Bytes> max_rss = std::nullopt; // What Slurm measured, whatever that is worth.
+    std::optional<Bytes> input = std::nullopt;   // The size of its input files.
+
+    bool is_recorded_peak() const { return kind == Kind::peak || kind == Kind::sampled_peak; }
 };
 
 // A request, and the reason for it.
@@ -33,6 +38,11 @@ struct Sizing {
     std::size_t outliers = 0;     // How many of those the request would not have fitted.
     bool outliers_are_certain = true;
     bool is_capped = false; // At what a run that completed had.
+    // What the next run's input has done to it. It is on the line of the earlier ones, or on that line past the
+    // largest, or with no line in proportion to the largest.
+    enum class Input { nothing, followed, extended, guessed } input = Input::nothing;
+
+    bool follows_line() const { return input == Input::followed || input == Input::extended; }
 };
 
 // Nothing unless some run completed or was short of memory.

@@ -4,12 +4,15 @@
 #include "base/format.h"
 #include "base/text.h"
 
+#include <algorithm>
 #include <csignal>
 
 namespace oomwhy {
 namespace {
 
 using Problem = std::optional<std::string>;
+
+constexpr std::string_view words_for_on = "on,yes,true,1", words_for_off = "off,no,false,0";
 
 constexpr std::array<std::pair<int, std::string_view>, 11> signals = {{{SIGHUP, "HUP"},
                                                                        {SIGINT, "INT"},
@@ -72,9 +75,28 @@ Problem set_profile(Settings& settings, std::string_view value) {
     if (value.size() > longest_directory) return format("a directory's path has at most {} bytes", longest_directory);
     const std::string word = lower_case(trim(value));
     if (starts_with(word, "~")) return "no shell has expanded the ~ here: give the whole path";
-    settings.profile = has_item("on,yes,true,1", word)                    ? "."
-                       : word.empty() || has_item("off,no,false,0", word) ? ""
-                                                                          : value;
+    settings.profile = has_item(words_for_on, word) ? "." : word.empty() || has_item(words_for_off, word) ? "" : value;
+    return std::nullopt;
+}
+
+Problem set_owners_retries(Settings& settings, std::string_view value) {
+    settings.workflow_retries = lower_case(trim(value)) == "workflow";
+    const Problem problem = set_retries(settings.retries, settings.workflow_retries ? "off" : value);
+    return problem ? Problem(*problem + ", or workflow") : problem;
+}
+
+// "on", "off" or a group's name
+Problem set_auto_group(Settings& settings, std::string_view value) {
+    constexpr std::size_t longest_name = 200;
+    if (value.size() > longest_name) return format("a group's name has at most {} bytes", longest_name);
+    const std::string word = lower_case(trim(value));
+    settings.auto_group = has_item(words_for_on, word) ? "" : trim(value);
+    if (word.empty() || has_item(words_for_off, word)) settings.auto_group.reset();
+    return std::nullopt;
+}
+
+Problem set_input(Settings& settings, std::string_view value) {
+    settings.input = trim(value);
     return std::nullopt;
 }
 
@@ -132,7 +154,7 @@ Settings parse_arguments(const std::vector<std::string>& arguments) {
     return settings;
 }
 
-const std::array<UserOption, 5> user_options = {{
+const std::array<UserOption, 7> user_options = {{
     {"oomwhy", "OOMWHY_REPORT", "oom|always|off",
      "Explain memory use on stderr: after a kill, at the end of every step, or never.", &UserChoices::report,
      [](Settings& settings, std::string_view value) { return set_mode(settings.report, report_modes, value); }},
@@ -140,15 +162,24 @@ const std::array<UserOption, 5> user_options = {{
      "Whether the job's comment gets the reason for a kill, and with always a healthy job's peak.",
      &UserChoices::comment,
      [](Settings& settings, std::string_view value) { return set_mode(settings.comment, comment_modes, value); }},
-    {"oomwhy-retry", "OOMWHY_RETRY", "N",
-     "sbatch: run the job again with more memory after it has run out, at most N times.", &UserChoices::retry,
-     [](Settings& settings, std::string_view value) { return set_retries(settings.retries, value); }},
+    {"oomwhy-retry", "OOMWHY_RETRY", "N|workflow",
+     "sbatch: run the job again with more memory after it has run out, at most N times; or leave that to your workflow "
+     "tool.",
+     &UserChoices::retry, set_owners_retries},
     {"oomwhy-warn", "OOMWHY_WARN", "PERCENT[:SIGNAL]",
      "Print a line, and send the signal once, when memory passes this share of the limit.", &UserChoices::warn,
      [](Settings& settings, std::string_view value) { return set_warning(settings.warning, value, true); }},
     {"oomwhy-profile", "OOMWHY_PROFILE", "DIRECTORY",
      "Keep the job's memory over time, for `oomwhy profile`. By default under its working directory.",
      &UserChoices::profile, set_profile, false},
+    {"oomwhy-auto", "OOMWHY_AUTO", "GROUP",
+     "sbatch: size the job's memory from your earlier runs, and run it again if that was too little. The script must "
+     "be safe to run twice.",
+     &UserChoices::auto_size, set_auto_group, false},
+    {"oomwhy-input", "OOMWHY_INPUT", "PATH",
+     "sbatch: the job's input files, whose size --oomwhy-auto follows. %a is an array's index, and %1 the script's "
+     "first argument.",
+     &UserChoices::input, set_input},
 }};
 
 void apply_user_choices(Settings& settings, const UserChoices& choices) {
@@ -159,6 +190,12 @@ void apply_user_choices(Settings& settings, const UserChoices& choices) {
             settings.problems.push_back(format("ignoring {}: {}", option.variable, *problem));
     }
     if (site_forbids_comment) settings.comment = CommentMode::off;
+}
+
+std::array<std::string, 2> variables_of_option(std::string_view option) {
+    std::string variable = std::string("_SLURM_SPANK_OPTION_oomwhy_").append(option);
+    std::replace(variable.begin(), variable.end(), '-', '_');
+    return {variable, "SLURM_SPANK_" + variable};
 }
 
 std::string signal_name(int signal) {

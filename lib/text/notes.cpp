@@ -160,14 +160,17 @@ std::string retried_note(const StepIdentity& where, const Record& record, const 
     const Cause cause = record.cause().value();
     const auto limit = full_limit_of(record.incident()->finding)->size;
     const bool needed_more = cause == Cause::job_limit || cause == Cause::near_limit;
+    const bool was_unlucky = cause == Cause::node_memory || cause == Cause::parent_limit;
     const std::string what =
         needed_more ? format("{} its {}limit on {}", cause == Cause::job_limit ? "reached" : "was warned near",
                              limit ? exact_size(*limit) + " " : "", node)
-                    : format("lost a process on {} through no fault of its own ({})", node, name_of(cause));
+                    : format("lost a process on {}{} ({})", node, was_unlucky ? " through no fault of its own" : "",
+                             name_of(cause));
     const bool has_moved = std::find(job.nodes.begin(), job.nodes.end(), record.where().node) == job.nodes.end();
-    const std::string change = needed_more && job.request ? "has " + request_phrase(*job.request)
-                               : has_moved                ? "is on another node"
-                                                          : "is unchanged";
+    const std::string change = (needed_more || record.size_keys.requested) && job.request
+                                   ? "has " + request_phrase(*job.request)
+                               : has_moved ? "is on another node"
+                                           : "is unchanged";
     return format("oomwhy: run {} of {} {}; this run {} [retried]", record.run + 1, job_phrase(where), what, change);
 }
 

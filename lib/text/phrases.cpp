@@ -101,6 +101,11 @@ std::string clock_text(std::time_t time) {
     return format("{:02}:{:02}:{:02}", local.tm_hour, local.tm_min, local.tm_sec);
 }
 
+std::string input_phrase(Bytes size) {
+    if (size < Bytes::kib(10)) return count_phrase(size.count(), "byte");
+    return size < Bytes::mib(1) ? format("{} KiB", size.count() >> 10U) : rounded_size(size);
+}
+
 std::string count_phrase(std::uint64_t count, std::string_view thing) {
     return format("{} {}{}", count, thing, count == 1 ? "" : "s");
 }

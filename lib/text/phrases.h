@@ -21,6 +21,8 @@ std::string duration_text(std::chrono::seconds time);
 std::string date_text(std::time_t time);
 // "14:02:11", likewise.
 std::string clock_text(std::time_t time);
+// "77 bytes", "12 KiB" or "1.2 GiB"
+std::string input_phrase(Bytes size);
 // "1 task", "4 tasks"
 std::string count_phrase(std::uint64_t count, std::string_view thing);
 

@@ -46,6 +46,8 @@ Scenario::Scenario(unsigned seed) {
     } else if (one_in(20)) {
         slurmstepd_dies = end;
     }
+    is_lowered = asks_for_retries && !is_at_max_mem_per_cpu && one_in(3);
+    is_learner = is_lowered && one_in(2);
 }
 
 bool Scenario::is_calm() const {

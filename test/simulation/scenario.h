@@ -24,6 +24,8 @@ struct Scenario {
 
     bool is_batch = false, asks_for_retries = false, keeps_comment = true;
     bool is_at_max_mem_per_cpu = false; // A retry then changes the option.
+    bool is_lowered = false;            // By --oomwhy-auto, to half of what its owner asked for.
+    bool is_learner = false;            // A task at whose end the array's others are sized.
     std::string first_comment;
     std::vector<Time> kills;
     std::vector<Time> own_comments; // When the script sets its comment.

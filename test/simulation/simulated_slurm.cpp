@@ -115,6 +115,26 @@ CallFailure SimulatedSlurm::cancel(const JobInfo& /*job*/) {
     });
 }
 
+Reading<JobInfo> SimulatedSlurm::load_waiting_tasks(std::uint32_t /*array_job*/) {
+    if (auto failure = request([] { return std::nullopt; })) return *failure;
+    read_at_ = now();
+    JobInfo tasks = {{}, 1, MemoryRequest{MemoryRequest::Per::node, Bytes::mib(200)}, "", 0};
+    tasks.uid = 1000;
+    return tasks;
+}
+
+CallFailure SimulatedSlurm::size_waiting_tasks(std::uint32_t /*array_job*/, const JobInfo& /*tasks*/,
+                                               const MemoryRequest& /*request*/) {
+    check_write_follows_read();
+    ++array_updates;
+    return request([] { return std::nullopt; });
+}
+
+Reading<std::vector<TaskRun>> SimulatedSlurm::load_ended_tasks(std::uint32_t /*array_job*/, std::uint32_t /*owner*/) {
+    if (auto failure = ask_accounting()) return *failure;
+    return std::vector(5, TaskRun{1, RunState::completed, Bytes::mib(200), Record{NodePeak{{}, {Bytes::mib(20)}, {}}}});
+}
+
 CallFailure SimulatedSlurm::ask_accounting() {
     timeline_.run_until(now() + 20ms);
     return scenario_.accounting_away.has(now()) ? CallFailure(Failure{"slurmdbd", "no answer", ETIMEDOUT})

@@ -20,6 +20,12 @@ Step step_of(const Scenario& scenario) {
     if (!scenario.keeps_comment) step.settings.comment = CommentMode::off;
     step.allocation.release = {24, 11};
     step.allocation.job = step.allocation.step = limit;
+    if (!scenario.is_lowered) return step;
+    step.size_plan = "layout=4c1n requested=mem:200M learners=5 least=0M";
+    step.plan = decode_size_plan(step.size_plan);
+    step.allocation.request = {MemoryRequest::Per::node, limit};
+    step.where.array_job = 3;
+    step.where.array_task = scenario.is_learner ? 5 : 6;
     return step;
 }
 
@@ -173,7 +179,14 @@ void SimulatedStep::check_record() {
 }
 
 void SimulatedStep::check_job() {
-    const bool deserves_retry = scenario_.asks_for_retries && !scenario_.kills.empty() && scenario_.how == End::fails;
+    const bool has_lost_work = scenario_.how == End::fails || (scenario_.how == End::succeeds && scenario_.is_lowered);
+    const bool deserves_retry = scenario_.asks_for_retries && !scenario_.kills.empty() && has_lost_work;
+    expect(!scenario_.is_lowered || slurm_.job.request->size == limit || slurm_.job.request->size >= limit * 2,
+           "a retry has less than its owner asked for");
+    expect(slurm_.array_updates <= (scenario_.is_learner ? 1 : 0), "an array is updated wrongly");
+    expect(!scenario_.is_learner || !scenario_.is_calm() || !scenario_.accounting_away.is_empty() ||
+               slurm_.array_updates == 1,
+           "an array learns nothing");
     expect(slurm_.requeues <= (deserves_retry ? 1 : 0), "a job is requeued wrongly");
     expect(!deserves_retry || !scenario_.is_calm() || (slurm_.requeues == 1 && slurm_.job.request->size > limit),
            "a retry is lost");
@@ -182,7 +195,8 @@ void SimulatedStep::check_job() {
     expect(!is_stuck || !scenario_.is_calm() || slurm_.cancels == 1, "a stuck job waits for ever");
     const int most_requests =
         scenario_.kills.empty() ? (scenario_.asks_for_retries ? 1 : 0) : (scenario_.asks_for_retries ? 14 : 5);
-    expect(!scenario_.is_calm() || slurm_.requests <= most_requests, "it makes too many requests");
+    expect(!scenario_.is_calm() || slurm_.requests <= most_requests + (scenario_.is_learner ? 2 : 0),
+           "it makes too many requests");
 }
 
 std::vector<std::string> SimulatedStep::run() {

@@ -1,7 +1,7 @@
 #include "base/escape.h"
-#include "doctor/plugstack.h"
 #include "jobs/gather.h"
 #include "slurm/config.h"
+#include "slurm/plugstack.h"
 #include "slurm/rows.h"
 #include "summaries/phrases.h"
 #include "support.h"

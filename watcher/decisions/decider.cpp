@@ -105,6 +105,7 @@ void Decider::call_was_answered(const Answer& answer, Time now) {
     switch (std::exchange(asker_, std::nullopt).value()) {
     case Asker::retrier: return retrier_.take(answer, now);
     case Asker::keeper: return take_comment(answer, now);
+    case Asker::learner: return learner_.take(answer);
     case Asker::lookup: break;
     }
     const auto result = lookup_.take(answer, [this](const JobInfo& job) {
@@ -224,6 +225,8 @@ void Decider::start_call(Time now) {
         asker_ = Asker::retrier;
     } else if (keeper_may_call() && (call = keeper_.next_call(now))) {
         asker_ = Asker::keeper;
+    } else if (learner_may_call() && (call = learner_.next_call(now))) {
+        asker_ = Asker::learner;
     }
     if (!call) return;
     call_deadline_.set(now + longest_call);
@@ -259,12 +262,14 @@ void Decider::advance(Time now) {
     if (const Timer deadline = release_deadline(); deadline.is_set() && !deadline.is_due(now)) return;
     stage_ = Stage::after_step;
     effects_.tell_plugin(WatcherMessage::done);
+    learner_.step_was_released(now);
 }
 
 Timer Decider::timer() const {
     Timer next = earliest({call_deadline_, reporter_.timer(), retrier_.deadline()});
     if (!asker_) next = earliest({next, lookup_.timer(), retrier_.timer()});
     if (!asker_ && keeper_may_call()) next = earliest({next, keeper_.timer()});
+    if (!asker_ && learner_may_call()) next = earliest({next, learner_.timer()});
     if (stage_ == Stage::closing) next = earliest({next, release_deadline()});
     if (stage_ == Stage::after_step) next.set_no_later(end_of_life());
     return next;
@@ -277,7 +282,7 @@ Time Decider::end_of_life() const {
 bool Decider::is_finished(Time now) const {
     if (stage_ != Stage::after_step) return false;
     const bool has_work = asker_ || lookup_.is_wanted() || keeper_.timer().is_set() || !retrier_.is_finished() ||
-                          reporter_.timer().is_set() || effects_.is_writing_to_user();
+                          reporter_.timer().is_set() || effects_.is_writing_to_user() || learner_.timer().is_set();
     return (slurmstepd_has_ended_ && !has_work) || now >= end_of_life();
 }
 

@@ -2,6 +2,7 @@
 // from the step's start, and it acts through Effects.
 #pragma once
 
+#include "decisions/array_learner.h"
 #include "decisions/limit_audit.h"
 #include "decisions/reporter.h"
 #include "decisions/retrier.h"
@@ -40,7 +41,7 @@ public:
 
 private:
     enum class Stage { starting, script_waits, running, reporting, closing, after_step };
-    enum class Asker { lookup, retrier, keeper };
+    enum class Asker { lookup, retrier, keeper, learner };
 
     void take_job(const JobLookup::Result& result, Time now);
     void take_comment(const Answer& answer, Time now);
@@ -55,6 +56,8 @@ private:
     }
     // A requeue writes the record itself, and a look-up can change what it says.
     bool keeper_may_call() const { return !retrier_.is_under_way() && !lookup_.is_wanted(); }
+    // Accounting can be slow, so nothing else may be waiting.
+    bool learner_may_call() const { return keeper_may_call() && !keeper_.timer().is_set(); }
     void start_call(Time now);
     bool job_has_retries() const { return step_.may_retry() || step_.job_with_retries == step_.where.job; }
     Time plugin_deadline() const { return ended_->at + step_.end_wait(ended_->has_failed_task()); }
@@ -69,6 +72,7 @@ private:
     JobLookup lookup_{step_};
     RecordKeeper keeper_{step_, effects_, incidents_};
     Retrier retrier_{step_, effects_, lookup_, keeper_};
+    ArrayLearner learner_{step_, effects_};
 
     Stage stage_;
     bool user_has_terminal_ = false, slurmstepd_has_ended_ = false;

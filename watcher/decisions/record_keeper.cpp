@@ -70,6 +70,7 @@ RecordUpdate RecordKeeper::update() const {
     RecordUpdate update = {step_.where.job, step_.settings.comment, step_.start_time, step_.is_batch(), run_};
     std::optional<Record> own = incidents_.record();
     if (other_) own = merge_records(own, *other_);
+    if (own) own->size_keys = step_.plan.keys;
     if (own) update.own = encode_record(*own, longest_record);
     if (drops_earlier_until_)
         update.drops_earlier_until = ended_at_ ? Time::max() : step_.clock_at_start + *drops_earlier_until_;

@@ -25,7 +25,7 @@ bool RetryDecision::had_kill_here() const {
 }
 
 std::optional<Time> RetryDecision::delay_of_retry() const {
-    if (!step_.may_retry() || end_.script_status() == 0) return std::nullopt;
+    if (!step_.may_retry() || stands_as_success()) return std::nullopt;
     if (end_.job_had_oom || end_.record_of_other_step || end_.was_warned) return Time();
     return step_.job_node_count > 1 ? std::optional(other_nodes_delay) : std::nullopt;
 }
@@ -33,7 +33,7 @@ std::optional<Time> RetryDecision::delay_of_retry() const {
 std::optional<Refusal> RetryDecision::plain_refusal() const {
     if (!had_kill_here()) return std::nullopt;
     if (!step_.may_retry()) return Refusal::site_forbids;
-    return end_.script_status() == 0 ? std::optional(Refusal::script_succeeded) : std::nullopt;
+    return stands_as_success() ? std::optional(Refusal::script_succeeded) : std::nullopt;
 }
 
 std::vector<Record> RetryDecision::records_of_steps(const JobInfo& job) const {
@@ -68,7 +68,7 @@ std::vector<Incident> RetryDecision::kills(const JobInfo& job, const std::vector
     const bool slurm_saw_kill_elsewhere = job.node_count > 1 && job.had_killed_step &&
                                           (job.restarts == 0 || (!runs.empty() && runs.back().has_killed_step));
     // All that is known then is that the job needs more.
-    if (kills.empty() && (end_.was_warned || slurm_saw_kill_elsewhere))
+    if (kills.empty() && ((end_.was_warned && end_.script_status() != 0) || slurm_saw_kill_elsewhere))
         kills.push_back({step_.where, FailureAfterWarning()});
     return kills;
 }
@@ -78,6 +78,8 @@ std::optional<LoadLimits> RetryDecision::limits_for_retry(const JobInfo& job) co
     if ((known.empty() && !job.had_killed_step) || !job.request) return std::nullopt;
     LoadLimits query = limits_query(step_, job, request_after_kill(share()));
     query.needs_all_nodes = job.node_count > 1;
+    if (const SizeKeys& keys = step_.plan.keys; keys.is_lowered(job.request))
+        query.wanted = std::max(*query.wanted, keys.requested->on_node(*job.request, share()));
     for (const Incident& kill : known) {
         if (verdict_for_retry(kill).cause != Cause::job_limit) query.needs_all_nodes = true;
         if (const auto next = kill.advice.next_request())
@@ -94,9 +96,13 @@ bool RetryDecision::needs_accounted_runs(const JobInfo& job) const {
 std::variant<RetryPlan, Refusal> RetryDecision::decide(const JobInfo& job, const std::vector<AccountedRun>& runs,
                                                        bool output_shows_signal) const {
     const int expected_signal = end_.may_be_victim ? SIGKILL : end_.was_warned ? step_.settings.warning.signal : 0;
-    const RetryConditions run = {allowed_retries(), share(), count_other_requeues(runs, job),
+    const RetryConditions run = {allowed_retries(),
+                                 share(),
+                                 count_other_requeues(runs, job),
                                  output_shows_signal || ended_by_outside_signal(end_.script_status(), expected_signal),
-                                 has_hung(job)};
+                                 has_hung(job),
+                                 step_.plan.keys,
+                                 end_.script_status() == 0};
     std::optional<std::variant<RetryPlan, Refusal>> best;
     for (const Incident& kill : kills(job, runs)) {
         const auto decision = decide_retry(kill, job, run);

@@ -26,6 +26,8 @@ public:
     Bytes share() const { return step_.allocation.job.optional().value_or(Bytes()); }
 
 private:
+    // A script that goes on after a kill has lost a result, which is oomwhy's doing if it lowered the request.
+    bool stands_as_success() const { return end_.script_status() == 0 && !step_.may_be_lowered(); }
     std::uint32_t allowed_retries() const { return std::min(step_.settings.retries, step_.settings.most_retries); }
     std::vector<Record> records_of_steps(const JobInfo& job) const;
     bool has_hung(const JobInfo& job) const;

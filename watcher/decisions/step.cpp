@@ -59,6 +59,8 @@ Step describe_step(const StepStart& start, const NodeSize& node) {
     step.utf8 = has_utf8_locale(start);
     step.partitions = variable_of(start, partitions_variable);
     step.qos = variable_of(start, qos_variable);
+    step.plan = decode_size_plan(start.size_plan);
+    step.plan.keys.site_forbids_retry = !start.size_plan.empty() && start.settings.most_retries == 0;
     Allocation& allocation = step.allocation;
     allocation.release = {static_cast<int>(start.slurm_version >> 16U),
                           static_cast<int>(start.slurm_version >> 8U & 0xffU),

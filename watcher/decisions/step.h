@@ -15,6 +15,12 @@ struct Step : StepStart {
     bool utf8 = false;                   // The job's locale.
 
     std::string partitions = {}, qos = {}; // As they were submitted, if either was a list.
+    SizePlan plan = {};
+
+    // The controller has the last word on the request.
+    bool may_be_lowered() const {
+        return plan.keys.requested && (!allocation.request || plan.keys.is_lowered(allocation.request));
+    }
 
     // Its calls must not keep a retry waiting.
     Urgency urgency_of(Urgency usual) const { return may_retry() ? Urgency::retry : usual; }

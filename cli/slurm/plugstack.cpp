@@ -1,10 +1,9 @@
-#include "doctor/plugstack.h"
+#include "slurm/plugstack.h"
 
 #include "base/file.h"
 #include "base/format.h"
 #include "base/text.h"
 
-#include <glob.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -30,14 +29,6 @@ bool is_controller(const SlurmConfig& config) {
     ::uname(&system);
     const auto short_name = [](std::string_view name) { return name.substr(0, name.find_first_of(".(")); };
     return short_name(system.nodename) == short_name(config.value("SlurmctldHost[0]"));
-}
-
-std::vector<std::string> files_matching(const std::string& pattern) {
-    glob_t found{};
-    ::glob(pattern.c_str(), 0, nullptr, &found);
-    std::vector<std::string> files(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    ::globfree(&found);
-    return files;
 }
 
 // Slurm wants the keyword in lower case, and takes a carriage return for part of the word before it.

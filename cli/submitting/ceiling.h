@@ -1,0 +1,28 @@
+// The most that a job can ask for, as far as a login node can tell. It errs low: sbatch refuses a job that asks for too
+// much, or the job waits for ever.
+#pragma once
+
+#include "submitting/history_cache.h"
+#include "submitting/own_request.h"
+
+namespace oomwhy {
+
+// Of a QOS, or of the association of a user or an account. Memory is for one node or for the whole job.
+struct AccountedLimits {
+    std::string qos = {}, account = {}, parent = {};
+    bool is_users = false;
+    Bytes on_node = Bytes::unlimited(), in_all = Bytes::unlimited();
+    bool has_other_limit = false; // On billing or on TRES-minutes, which more memory may reach.
+
+    auto fields() { return std::tie(qos, account, parent, is_users, on_node, in_all, has_other_limit); }
+};
+// What `scontrol --oneliner show assoc_mgr` prints.
+std::vector<AccountedLimits> parse_accounted_limits(std::string_view listing);
+// Those of the named QOS, and of the user's accounts and all above them. An empty list of accounts stands for any.
+AccountedLimits lowest_limits(const std::vector<AccountedLimits>& all, std::string_view qos, std::string_view accounts);
+
+// In the option `per`. `proven` is the most that an earlier run has had in the job's partition. It asks Slurm only what
+// matters for `wanted`, and throws if that fails.
+Bytes find_submission_ceiling(const SbatchCall& call, const HistoryCache& cache, MemoryRequest wanted, Bytes proven);
+
+} // namespace oomwhy

@@ -1,0 +1,186 @@
+#include "submitting/history_cache.h"
+
+#include "base/escape.h"
+#include "base/format.h"
+#include "base/text.h"
+#include "slurm/program.h"
+
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <thread>
+
+namespace oomwhy {
+namespace {
+
+// Someone who has waited for a job wants the next one to know of it. Submissions that follow each other closely can
+// share an answer, four times a minute.
+constexpr Time pause_between_submissions{2000};
+constexpr Time life_in_stream{16'000};
+constexpr std::chrono::seconds longest_refresh{600};
+constexpr std::time_t accounting_lag_seconds = 900;
+constexpr std::size_t file_count = 32;
+
+// Each sample has one place in a file of these, which another may take.
+struct LoweredSample {
+    std::uint64_t sample;
+    std::int64_t time;
+};
+off_t place_of_sample(std::uint64_t sample) {
+    constexpr std::uint64_t places = 1U << 18U;
+    return static_cast<off_t>(sample % places * sizeof(LoweredSample));
+}
+
+std::size_t file_number_of(const std::string& group) {
+    return digest_of(group) % file_count;
+}
+
+// A home is shared between clusters, and only Slurm knows which one a host is on.
+std::string name_of_host() {
+    utsname system{};
+    ::uname(&system);
+    const std::string setting =
+        format("{} {} {}", variable("SLURM_CONF"), variable("SLURM_CONF_SERVER"), variable("SLURM_CLUSTERS"));
+    return format("host-{}-{}", comment_word(system.nodename), digest_text(setting).substr(0, 6));
+}
+
+// Gives the time before.
+Time touch(const Descriptor& file) {
+    struct stat status {};
+    ::fstat(file.number(), &status);
+    const Time now = wall_clock_now(); // A file server has a clock of its own.
+    const timespec time = {now.count() / 1000, now.count() % 1000 * 1'000'000};
+    const std::array<timespec, 2> times = {time, time};
+    ::futimens(file.number(), times.data());
+    return Time(status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1'000'000);
+}
+
+} // namespace
+
+bool is_recent_enough(const Refresh& refresh, Time last_use, Time now) {
+    if (!refresh.ended || refresh.began > now + life_in_stream) return false; // The clock can be set back.
+    const Time life = now - last_use < pause_between_submissions ? life_in_stream : Time();
+    return now - *refresh.ended <= life || refresh.queries.next(now) > now;
+}
+
+HistoryCache::HistoryCache() : host_(name_of_host()) {}
+
+std::string HistoryCache::file_of(std::size_t number) const {
+    return format("{}.runs-{:02}", comment_word(refresh_.site.value().cluster), number);
+}
+
+std::optional<GroupRuns> HistoryCache::read_file_of(const std::string& group) const {
+    return refresh_.site ? directory_.read<GroupRuns>(file_of(file_number_of(group))) : std::nullopt;
+}
+
+Reading<std::vector<PastRun>> HistoryCache::runs_of(const std::string& group, Time deadline) {
+    const Time now = wall_clock_now();
+    const Time last_use = touch(directory_.open(host_ + ".lock"));
+    for (bool has_asked = false;; std::this_thread::sleep_for(Time(10))) {
+        const Descriptor lock = directory_.open(host_ + ".lock");
+        const bool is_free = ::flock(lock.number(), LOCK_EX | LOCK_NB) == 0;
+        if (!is_free && errno != EWOULDBLOCK) return Failure::of_errno("the cache cannot be locked", errno);
+        refresh_ = directory_.read<Refresh>(host_).value_or(Refresh());
+        const bool is_recent = is_recent_enough(refresh_, last_use, now);
+        if (is_recent && !refresh_.failure.empty()) return Failure{"the earlier runs cannot be read", refresh_.failure};
+        if (is_recent || !is_free) ::flock(lock.number(), LOCK_UN);
+        if (auto groups = is_recent ? read_file_of(group) : std::nullopt) {
+            merge_runs(*groups, {}, std::time(nullptr));
+            return std::move((*groups)[group]);
+        }
+        if (clock_now() > deadline ||
+            (!refresh_.ended && !is_free && now > refresh_.began + longest_sizing && refresh_.began != Time()))
+            return Failure{"the earlier runs cannot be read", "Slurm has not answered in time"};
+        if (!is_free || ::flock(lock.number(), LOCK_EX | LOCK_NB) != 0) continue;
+        if (std::exchange(has_asked, true)) return Failure{"the earlier runs cannot be read", "the cache was lost"};
+        start_refresh(lock, group);
+    }
+}
+
+// The child keeps the lock.
+void HistoryCache::start_refresh(const Descriptor& lock, const std::string& group) {
+    refresh_ = {wall_clock_now(), std::nullopt, {}, refresh_.site, refresh_.queries};
+    refresh_.queries.spend(refresh_.began);
+    directory_.write(host_, refresh_);
+    if (::fork() != 0) return;
+    // Whoever reads sbatch's output waits for all who hold it.
+    ::setsid();
+    const int nothing = ::open("/dev/null", O_RDWR);
+    for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::dup2(nothing, number);
+    close_all_descriptors_but({lock.number()});
+    ::alarm(2 * longest_refresh.count());
+    try {
+        refresh(group);
+    } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the lock goes, and the next one tries again.
+    }
+    std::_Exit(0);
+}
+
+void HistoryCache::refresh(const std::string& group) {
+    limit_time_of_programs(longest_refresh);
+    try {
+        const SlurmConfig config = SlurmConfig::load();
+        refresh_.site = read_site_facts(config);
+        directory_.write(host_, refresh_);
+        read_accounting(config, group);
+    } catch (const std::exception& error) {
+        refresh_.failure = error.what();
+    }
+    refresh_.ended = wall_clock_now();
+    directory_.write(host_, refresh_);
+}
+
+void HistoryCache::read_accounting(const SlurmConfig& config, const std::string& group) {
+    const std::string last_read = comment_word(refresh_.site->cluster) + ".read";
+    const Descriptor lock = directory_.open(last_read + ".lock"); // Other hosts write the same files.
+    ::flock(lock.number(), LOCK_EX);
+    std::map<std::string, Measurement> measurements;
+    const auto measure = [&](const std::string& partition) {
+        const auto [entry, is_new] = measurements.try_emplace(partition);
+        if (is_new)
+            entry->second = of_last_minutes<Measurement>("measurement-" + digest_text(partition), [&] {
+                return measurement_of(config, read_nodes(), partition);
+            });
+        return entry->second;
+    };
+    const std::time_t now = std::time(nullptr);
+    const auto before = directory_.read<std::time_t>(last_read);
+    const bool is_whole = !before || *before > now + accounting_lag_seconds || !read_file_of(group);
+    std::time_t seconds =
+        is_whole ? history_seconds : std::min(now - *before + accounting_lag_seconds, history_seconds);
+    std::array<GroupRuns, file_count> added;
+    for (;; seconds /= 2) {
+        try {
+            for (auto& [digest, runs] : read_past_runs(seconds, measure))
+                added[file_number_of(digest)][digest] = std::move(runs);
+            break;
+        } catch (const SlurmError& error) {
+            if (error.kind != SlurmError::Kind::span_too_long || seconds < accounting_lag_seconds) throw;
+        }
+    }
+    for (std::size_t number = 0; number < file_count; ++number) {
+        if (!is_whole && added[number].empty()) continue;
+        auto groups = is_whole ? GroupRuns() : directory_.read<GroupRuns>(file_of(number));
+        if (!groups) continue; // Whoever needs it has all read again.
+        merge_runs(*groups, std::move(added[number]), now);
+        directory_.write(file_of(number), *std::move(groups));
+    }
+    directory_.write(last_read, now);
+}
+
+std::optional<std::time_t> HistoryCache::lowered_at(std::uint64_t sample) const {
+    LoweredSample found = {};
+    const bool is_read =
+        ::pread(directory_.open("lowered").number(), &found, sizeof found, place_of_sample(sample)) > 0;
+    return is_read && found.sample == sample ? std::optional<std::time_t>(found.time) : std::nullopt;
+}
+
+void HistoryCache::note_lowered(std::uint64_t sample) const {
+    const LoweredSample noted = {sample, std::time(nullptr)};
+    if (::pwrite(directory_.open("lowered").number(), &noted, sizeof noted, place_of_sample(sample)) < 0)
+        throw std::system_error(errno, std::generic_category(), "cannot write the cache");
+}
+
+} // namespace oomwhy

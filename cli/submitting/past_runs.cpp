@@ -1,0 +1,137 @@
+#include "submitting/past_runs.h"
+
+#include "base/format.h"
+#include "base/text.h"
+#include "jobs/gather.h"
+#include "jobs/run_shape.h"
+#include "model/comment.h"
+#include "policy/input_sizing.h"
+#include "submitting/own_request.h"
+
+#include <algorithm>
+
+namespace oomwhy {
+namespace {
+
+constexpr std::array every_option = {MemoryRequest::Per::node, MemoryRequest::Per::cpu, MemoryRequest::Per::gpu};
+constexpr std::size_t most_runs_of_file = 4 * most_runs_of_group;
+
+bool has_smaller_step(const Run& run) {
+    return std::any_of(run.steps.begin(), run.steps.end(), [&run](const StepRow& step) {
+        return parse_integer(step.name) && step.memory && *step.memory / step.node_count < run.memory_per_node();
+    });
+}
+
+std::string layout_of_run(const Run& run) {
+    return Layout{tres_count(run.requested_tres, "cpu").value_or(0), tres_count(run.requested_tres, "node").value_or(0),
+                  tres_count(run.requested_tres, "gres/gpu").value_or(0)}
+        .text();
+}
+
+// A job that did not ask to be sized counts too, where Slurm has kept enough of its command.
+class GroupFinder {
+public:
+    std::optional<std::string> digest_for(const Job& job) {
+        if (!job.size_keys.group.empty()) return job.size_keys.group;
+        JobNames names = {job.name, "", job.rule, job.rule.empty() ? "" : real(job.submission.directory)};
+        auto group = group_of(names);
+        if (group && !group->is_of_workflow) {
+            const SubmitLine line = commands_.read(job.submission, job.name).line;
+            const bool is_wrapped = !line.options.empty() && line.options.back().name == "--wrap";
+            if (line.script.empty() && !is_wrapped) return std::nullopt;
+            if (!is_wrapped)
+                names.script =
+                    real((starts_with(line.script[0], "/") ? "" : job.submission.directory + '/') + line.script[0]);
+            group = group_of(names);
+        }
+        return group ? std::optional(group->digest) : std::nullopt;
+    }
+
+private:
+    const std::string& real(const std::string& path) {
+        const auto [entry, is_new] = real_paths_.try_emplace(path);
+        if (is_new) entry->second = real_path(path);
+        return entry->second;
+    }
+
+    CommandReader commands_;
+    std::map<std::string, std::string> real_paths_;
+};
+
+void keep_newest(std::vector<PastRun>& runs, std::time_t now) {
+    std::stable_sort(runs.begin(), runs.end(), [](const PastRun& a, const PastRun& b) { return a.end < b.end; });
+    const auto first_kept =
+        std::find_if(runs.end() - static_cast<std::ptrdiff_t>(std::min(runs.size(), most_runs_of_group)), runs.end(),
+                     [now](const PastRun& run) { return run.end >= now - history_seconds; });
+    runs.erase(runs.begin(), first_kept);
+}
+
+} // namespace
+
+std::vector<PastRun> past_runs_of(const Job& job) {
+    std::vector<SizeEvidence> evidence;
+    for (const MemoryRequest::Per per : every_option) evidence.emplace_back(per).add(job);
+    std::vector<PastRun> runs;
+    for (const Run& run : job.runs) {
+        if (!has_ended(run.state) || !run.start || !(run.has_started() || run.record || run.peak)) continue;
+        PastRun& past = runs.emplace_back();
+        std::tie(past.job, past.shown_id, past.start, past.end) =
+            std::tuple(job.raw_id, job.id.text(), *run.start, run.end.value_or(*run.start));
+        past.layout = job.size_keys.layout.empty() ? layout_of_run(run) : job.size_keys.layout;
+        past.partition = job.partition;
+        past.sample = sample_digest(job.name, split_comment(run.comment, job.raw_id).own_text);
+        past.nodes = run.node_count();
+        past.has_failed = run.was_short() || run.state == RunState::failed || run.state == RunState::timeout;
+        past.has_completed = run.state == RunState::completed && !past.has_failed;
+        past.has_smaller_step = has_smaller_step(run);
+        if (!job.size_keys.layout.empty()) past.site_allows_retry = !job.size_keys.site_forbids_retry;
+        for (std::size_t per = 0; per < every_option.size(); ++per) {
+            past.had[per] = RunShape(job, run).had(every_option[per]);
+            past.evidence.emplace_back();
+            for (const RunEvidence& one : evidence[per].runs()) {
+                if (one.start == run.start) past.evidence.back() = one;
+            }
+        }
+    }
+    return runs;
+}
+
+void merge_runs(GroupRuns& kept, GroupRuns added, std::time_t now) {
+    for (auto& [group, newer] : added) {
+        std::set<std::pair<std::uint32_t, std::time_t>> known;
+        for (const PastRun& run : newer) known.emplace(run.job, run.start);
+        for (PastRun& run : kept[group]) {
+            if (known.count({run.job, run.start}) == 0) newer.push_back(std::move(run));
+        }
+        kept[group] = std::move(newer);
+    }
+    std::vector<std::pair<std::time_t, std::string>> by_last_end;
+    for (auto& [group, runs] : kept) {
+        keep_newest(runs, now);
+        by_last_end.emplace_back(runs.empty() ? 0 : runs.back().end, group);
+    }
+    std::sort(by_last_end.rbegin(), by_last_end.rend());
+    std::size_t count = 0;
+    for (const auto& [end, group] : by_last_end) {
+        count += kept[group].size();
+        if (end == 0 || count > most_runs_of_file) kept.erase(group);
+    }
+}
+
+GroupRuns read_past_runs(std::time_t seconds, const std::function<Measurement(const std::string&)>& measure) {
+    const std::time_t now = std::time(nullptr);
+    GroupRuns groups;
+    GroupFinder finder;
+    for_each_job({std::nullopt, Detail::submission, format("now-{}minutes", seconds / 60 + 1)}, [&](Job& job) {
+        const auto group = has_ended(job.runs[0].state) && !job.id.part ? finder.digest_for(job) : std::nullopt;
+        if (!group) return;
+        const auto has_only_max_rss = [](const Run& run) { return run.max_rss && !run.peak && !run.was_hit(); };
+        if (std::any_of(job.runs.begin(), job.runs.end(), has_only_max_rss)) job.measurement = measure(job.partition);
+        std::vector<PastRun>& runs = groups[*group];
+        for (PastRun& run : past_runs_of(job)) runs.push_back(std::move(run));
+        if (runs.size() > 2 * most_runs_of_group) keep_newest(runs, now);
+    });
+    return groups;
+}
+
+} // namespace oomwhy
