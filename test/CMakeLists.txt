@@ -47,6 +47,9 @@ add_executable(profile_simulation EXCLUDE_FROM_ALL bench/profile_simulation.cpp 
 target_include_directories(profile_simulation PRIVATE .)
 target_link_libraries(profile_simulation PRIVATE oomwhy_policy)
 
+add_executable(policy_replay EXCLUDE_FROM_ALL bench/policy_replay.cpp)
+target_link_libraries(policy_replay PRIVATE oomwhy_submitting)
+
 # Optimising the tests themselves only slows the build.
 foreach(target oomwhy_test_support unit_tests watcher_tests simulation_tests)
     target_compile_options(${target} PRIVATE -O0)

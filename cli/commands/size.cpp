@@ -1,7 +1,9 @@
 // `oomwhy size`
+#include "base/escape.h"
 #include "base/format.h"
 #include "base/json.h"
 #include "commands/command.h"
+#include "submitting/input_size.h"
 #include "summaries/phrases.h"
 
 namespace oomwhy {
@@ -9,7 +11,7 @@ namespace {
 
 constexpr const char* size_help =
     "Usage: oomwhy size JOBID | NAME | --name NAME | --rule RULE  " OOMWHY_FILTERS_USAGE
-    R"help( [--option] [--per-cpu] [--unit K|M|G] [--verbose] [--json]
+    R"help( [--input PATH] [--option] [--per-cpu] [--unit K|M|G] [--verbose] [--json]
 
 Prints the memory to ask for next time, as a value for --mem: more after a kill, and less where the jobs that
 completed used little. The reason goes to stderr.
@@ -18,7 +20,8 @@ completed used little. The reason goes to stderr.
   NAME                   the jobs of this name
   --rule RULE            the jobs of this Snakemake rule
 )help" OOMWHY_FILTERS_HELP
-    R"help(  --option               the whole option, and one that sbatch takes beside the script's own
+    R"help(  --input PATH           for a run with these files, by the last 90 days' jobs that had --oomwhy-input
+  --option               the whole option, and one that sbatch takes beside the script's own
   --per-cpu              a value for --mem-per-cpu instead, with as many CPUs as before
   --unit U               a bare number of KiB, MiB or GiB, rounded up
   -v, --verbose          add the method
@@ -36,6 +39,7 @@ JobHistory history_to_size(Arguments arguments) {
         arguments.options["name"] = arguments.operands[0];
         arguments.operands.clear();
     }
+    if (arguments.has("input") && arguments.operands.empty()) arguments.options.emplace("since", "now-90days");
     const auto rule = arguments.value("rule");
     const bool is_named = !arguments.value("name").value_or("").empty() || !rule.value_or("").empty();
     if (arguments.operands.empty() ? !is_named : arguments.has("name") || rule)
@@ -63,12 +67,20 @@ MemoryRequest::Per option_to_print(const JobHistory& history, const Arguments& a
     return own ? own->per : history.option();
 }
 
+std::optional<Bytes> input_of(const Arguments& arguments) {
+    if (!arguments.has("input")) return std::nullopt;
+    const auto size = measure_input(*arguments.value("input"), ".");
+    if (!size) throw CommandError(Exit::usage, "cannot measure the input: " + printable(size.failure().text(), 300));
+    return *size;
+}
+
 Exit print_size(const Arguments& arguments) {
     arguments.refuse_together("option", "unit");
     const auto unit = arguments.unit();
+    const auto input = input_of(arguments);
     const JobHistory history = history_to_size(arguments);
     if (!measurement_failure().empty()) warn("MaxRSS is not trusted, because " + measurement_failure());
-    const auto next = history.next_size(option_to_print(history, arguments));
+    const auto next = history.next_size(option_to_print(history, arguments), input);
     if (!next) {
         const Job& job = history.jobs[0];
         throw CommandError(
@@ -82,6 +94,8 @@ Exit print_size(const Arguments& arguments) {
     const std::uint64_t value = up_to_multiple(size, unit.value_or(Bytes(1))).count() / unit.value_or(Bytes(1)).count();
     std::vector<std::string> reasons = size_method(*next);
     reasons.insert(reasons.begin(), format("{} ({})", request_phrase(next->request), size_reason(*next)));
+    if (input && next->sizing.input == Sizing::Input::nothing)
+        reasons[0] += "; these jobs do not show that their input matters";
     if (arguments.has("json")) {
         JsonObject json;
         json.add("request", slurm_size(size))
@@ -103,7 +117,7 @@ Exit print_size(const Arguments& arguments) {
 } // namespace
 
 Command size_command() {
-    return with_filters({{"option", "per-cpu", "verbose"}, {"rule", "unit"}, 0, 1, size_help, print_size});
+    return with_filters({{"option", "per-cpu", "verbose"}, {"input", "rule", "unit"}, 0, 1, size_help, print_size});
 }
 
 } // namespace oomwhy

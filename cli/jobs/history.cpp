@@ -202,7 +202,7 @@ MemoryRequest::Per JobHistory::option() const {
     return (newest.empty() ? jobs.back() : *newest.back()).asked.value_or(MemoryRequest()).per;
 }
 
-std::optional<NextSize> JobHistory::next_size(std::optional<MemoryRequest::Per> per) const {
+std::optional<NextSize> JobHistory::next_size(std::optional<MemoryRequest::Per> per, std::optional<Bytes> input) const {
     const std::vector<const Job*> newest = is_of_one_id ? latest() : std::vector<const Job*>();
     const std::set<const Job*> is_latest(newest.begin(), newest.end());
     SizeEvidence evidence(per ? *per : option());
@@ -211,7 +211,9 @@ std::optional<NextSize> JobHistory::next_size(std::optional<MemoryRequest::Per> 
     };
     add(jobs);
     for (const OtherSubmission& other : others) add(other.jobs);
-    return evidence.next_size();
+    // A job that named its input is sized for that again.
+    for (const Job* job : input ? std::vector<const Job*>() : newest) input = std::max(input, job->size_keys.input);
+    return evidence.next_size(input);
 }
 
 void relate_submissions(JobHistory& history, bool is_command_known) {

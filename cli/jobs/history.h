@@ -24,7 +24,8 @@ struct JobHistory {
     std::vector<const Job*> latest() const;
     // The one that a hint would raise.
     MemoryRequest::Per option() const;
-    std::optional<NextSize> next_size(std::optional<MemoryRequest::Per> per = {}) const;
+    std::optional<NextSize> next_size(std::optional<MemoryRequest::Per> per = {},
+                                      std::optional<Bytes> input = {}) const;
 };
 
 // Sets each one's relation. Where the command itself is not known, only those that have one are kept.

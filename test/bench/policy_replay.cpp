@@ -1,19 +1,45 @@
-// Sizes each task of a trace from the earlier ones of its name, with the product's own policy. traces.py runs this.
-// A line of stdin is "NAME_NUMBER REQUESTED_BYTES PEAK_BYTES", and each gets a line with the request in bytes.
-#include "policy/sizing.h"
+// Sizes each task of a trace from the earlier ones of its name, with the product's own code. traces.py runs this.
+// A line of stdin is "NAME_NUMBER REQUESTED_BYTES PEAK_BYTES INPUT_BYTES", with -1 for no input, and each gets a line
+// with the request in bytes. With the argument `size` that is what `oomwhy size` advises, and otherwise what
+// --oomwhy-auto asks for.
+#include "policy/input_sizing.h"
+#include "submitting/size_choice.h"
 
 #include <iostream>
-#include <map>
 
-int main() {
-    using namespace oomwhy;
-    std::map<std::uint64_t, std::vector<RunNeed>> runs_of_name;
-    for (std::uint64_t name = 0, requested = 0, peak = 0; std::cin >> name >> requested >> peak;) {
-        std::vector<RunNeed>& runs = runs_of_name[name];
-        const auto sizing = size_request(runs);
-        Bytes had = sizing ? sizing->request : Bytes(requested);
+namespace {
+
+using namespace oomwhy;
+
+void add_run(SizeQuestion& question, const RunNeed& need, std::time_t time) {
+    PastRun& run = question.runs.emplace_back();
+    run.layout = question.layout.text();
+    run.has_failed = need.kind == RunNeed::Kind::killed;
+    run.has_completed = !run.has_failed;
+    run.had[0] = need.had;
+    run.evidence = {RunEvidence{need, RunEvidence::Source::guess, {}, 1, time, time}};
+    if (question.runs.size() > most_runs_of_group) question.runs.erase(question.runs.begin());
+}
+
+} // namespace
+
+int main(int count, char** words) {
+    const bool is_advice = count > 1 && std::string_view(words[1]) == "size";
+    std::map<std::uint64_t, std::vector<RunNeed>> needs_of_name;
+    std::map<std::uint64_t, SizeQuestion> questions;
+    std::time_t time = 0;
+    std::int64_t input = 0;
+    for (std::uint64_t name = 0, requested = 0, peak = 0; std::cin >> name >> requested >> peak >> input;) {
+        SizeQuestion& question = questions[name];
+        question.own.size = Bytes(requested);
+        question.inputs = {input < 0 ? std::nullopt : std::optional(Bytes(static_cast<std::uint64_t>(input)))};
+        std::vector<RunNeed>& needs = needs_of_name[name];
+        Bytes had = is_advice ? size_request(needs).value_or(Sizing{question.own.size}).request
+                              : choose_size(question, [](Bytes wanted, Bytes) { return wanted; }).sizes[0];
         std::cout << had.count() << '\n';
-        while (had < Bytes(peak)) had = had * 2;
-        runs.push_back({RunNeed::Kind::peak, Bytes(peak), had});
+        for (; had < Bytes(peak); had = had * 2)
+            add_run(question, {RunNeed::Kind::killed, had * 2, had, true, {}, question.inputs[0]}, ++time);
+        needs.push_back({RunNeed::Kind::peak, Bytes(peak), had, false, {}, question.inputs[0]});
+        add_run(question, needs.back(), ++time);
     }
 }

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-pytest.register_assert_rewrite("jobs", "retries")
+pytest.register_assert_rewrite("jobs", "retries", "sizes")
 
 from harness import conda, host, platforms  # noqa: E402
 from harness.cluster import Cluster  # noqa: E402

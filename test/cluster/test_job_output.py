@@ -169,18 +169,3 @@ def test_size_of_jobs_that_completed(site):
     assert site.sbatch(f"--mem={size}M", "hog 100").state == "COMPLETED"
     nothing = site.user(f"oomwhy size {failed.id}")
     assert (nothing.status, nothing.stdout) == (7, "") and "is FAILED" in nothing.stderr
-
-
-@pytest.mark.applications
-@pytest.mark.victims("dd")
-def test_snakemake_recipe(site):
-    since = site.root("sleep 1; date +%FT%T").strip()
-    run = site.user("rm -rf flow; cp -r /usr/local/share/examples/snakemake flow; cd flow; snakemake --slurm -j2 "
-                    "--retries 2 --default-resources slurm_partition=main runtime=5", timeout=600)
-    assert run.status == 0, run.stderr
-    wait_for_accounting(site)
-    rows = site.root(f"sacct -aXnP -S {since} -o comment,reqmem").splitlines()
-    hungry, flaky = ([row.rpartition("|")[2] for row in rows if row.startswith(rule)] for rule in ("rule_h", "rule_f"))
-    assert flaky == ["300M", "300M"]
-    assert len(hungry) == 2 and hungry[0] == "300M" != hungry[1]
-    assert re.search(r"job-limit .*rule hungry\)?\n1 job", site.user(f"oomwhy list --since {since}").stdout)

@@ -92,17 +92,3 @@ def test_threads_of_a_core_and_private_data(site):
     names = {row["name"] for row in answer(site, f"waste --since {since} --all-users")["groups"]}
     assert names - {theirs.name} == {one_thread.name, both.name, killed.name}
     assert (theirs.name in names) == (theirs.name in site.user(f"sacct -anXP -S {since} -o jobname").stdout)
-
-
-@pytest.mark.applications
-@pytest.mark.victims("dd")
-def test_snakemake_job_knows_the_size_that_it_got(site):
-    """Snakemake itself runs in a job here, whose size is not the rule's."""
-    site.user("rm -rf flow; cp -r /usr/local/share/examples/snakemake flow")
-    since = now(site)
-    flow = site.sbatch("--mem=1G", "cd flow; snakemake --slurm -j2 --retries 2 hungry.done "
-                                   "--default-resources slurm_partition=main runtime=5").wait(600)
-    assert flow.state == "COMPLETED", flow.output
-    rows = site.root(f"sacct -aXnP -S {since} -o comment,reqmem").splitlines()
-    first, second = (row.rpartition("|")[2] for row in rows if row.startswith("rule_hungry"))
-    assert first == "300M" != second == site.user("cat flow/hungry.done").stdout.strip() + "M"

@@ -55,6 +55,14 @@ public:
     }
     CallFailure requeue(const JobInfo& /*job*/) override { return note("requeue"); }
     CallFailure cancel(const JobInfo& /*job*/) override { return note("cancel"); }
+    Reading<JobInfo> load_waiting_tasks(std::uint32_t /*array_job*/) override { return job; }
+    CallFailure size_waiting_tasks(std::uint32_t /*array_job*/, const JobInfo& /*tasks*/,
+                                   const MemoryRequest& request) override {
+        return note(request_phrase(request));
+    }
+    Reading<std::vector<TaskRun>> load_ended_tasks(std::uint32_t /*array_job*/, std::uint32_t /*owner*/) override {
+        return std::vector(5, TaskRun{1, RunState::completed, mib(100), Record{NodePeak{{}, {mib(20)}, {}}}});
+    }
     Reading<std::vector<AccountedRun>> load_runs(const JobInfo& /*job*/) override { return {}; }
     Reading<std::string> load_accounted_comment(const JobInfo& /*job*/, std::time_t /*during_run*/) override {
         return {};
@@ -310,4 +318,34 @@ TEST_CASE("a step belongs to the run that it began in") {
     CHECK(!run_of_step(1000, job));
     job.state = RunState::pending;
     CHECK(run_of_step(1000, job) == 0U);
+}
+
+TEST_CASE("a job whose request was lowered runs again with its owner's, whatever killed it") {
+    RetryCase one;
+    one.run.size_keys.requested = {Per::node, mib(800)};
+    const Cause cause = GENERATE(Cause::job_limit, Cause::step_limit, Cause::nested_limit, Cause::undetermined);
+    one.kill().verdict = {cause, GENERATE(true, false)};
+    one.run.has_succeeded = GENERATE(true, false);
+    CHECK(one.plan().request.value().size == mib(800));
+    one.run.size_keys.requested->size = Bytes::gib(900); // It is the user's text.
+    CHECK(one.plan().request.value().size == mib(1000));
+    one.run.was_stopped = true;
+    CHECK(one.refusal() == Refusal::was_stopped);
+}
+
+TEST_CASE("a job that has its owner's request is retried as any other") {
+    RetryCase one;
+    one.run.size_keys.requested = {Per::node, mib(100)};
+    CHECK(one.plan().request.value().size == mib(450));
+    one.run.has_succeeded = true;
+    CHECK(one.refusal() == Refusal::script_succeeded);
+}
+
+TEST_CASE("only its owner's array is sized") {
+    ScriptedCalls slurm;
+    slurm.job.uid = 1000;
+    answer_call(slurm, SizeWaitingTasks{7, 1001, "requested=mem:100M"});
+    CHECK(slurm.calls.empty());
+    answer_call(slurm, SizeWaitingTasks{7, 1000, "requested=mem:100M"});
+    CHECK(slurm.calls == "--mem=55M ");
 }

@@ -1,0 +1,68 @@
+"""What the tests of automatic sizes share."""
+import re
+import uuid
+
+from jobs import fields_of, wait_for
+
+LINK = "mkdir -p ~/link; ln -sf /usr/bin/oomwhy ~/link/sbatch; PATH=~/link:$PATH"
+
+
+def mib(text):
+    number, unit = re.fullmatch(r"([\d.]+)([MG])", text).groups()
+    return round(float(number) * (1024 if unit == "G" else 1))
+
+
+def write_script(site, *directives, body="set -e; hog $1 1", user="demo", name=None):
+    """With a name of its own, so that it has no history."""
+    name = name or f"s{uuid.uuid4().hex[:8]}.sh"
+    site.guest.write(name, "".join(["#!/bin/bash\n", *(f"#SBATCH {line}\n" for line in directives), body, "\n"]),
+                     user=user)
+    return name
+
+
+class Submitted:
+    def __init__(self, site, command, user="demo", **options):
+        self.site, self.result = site, site.guest.run(command, user=user, **options)
+        assert self.result.status == 0, self.result.stderr
+        self.lines = [line for line in self.result.stderr.splitlines() if line.startswith("oomwhy: ")]
+        found = re.match(r"(?:Submitted batch job )?(\d+)", self.result.stdout)
+        self.id = found and found[1]
+
+    @property
+    def line(self):
+        [line] = self.lines
+        assert not re.search("out of memory|OOM\\b|killed", line)  # Workflow tools retry on those.
+        return line
+
+    @property
+    def output(self):
+        return self.site.root(f"cat /home/*/slurm-{self.id}.out")
+
+    def runs(self, seconds=120):
+        """Each run's state, MiB and record, by the job's id, once all have ended."""
+        self.site.root(f"while [ -n \"$(squeue -h -j {self.id} 2>/dev/null)\" ]; do sleep 1; done", timeout=seconds)
+
+        def listed():
+            runs = {}
+            for row in self.site.root(f"sacct -anPDX -j {self.id} -o jobid,state,alloctres,comment").splitlines():
+                job, state, tres, comment = row.split("|", 3)
+                size = re.search(r"mem=([\d.]+[MG])", tres)
+                runs.setdefault(job, []).append((state.split()[0], size and mib(size[1]), fields_of(comment)))
+            return all(one[-1][0] not in ("PENDING", "RUNNING", "REQUEUED") for one in runs.values()) and runs
+        return wait_for("the job's end in accounting", listed)
+
+    def sizes(self):
+        """Of a job that completed in the end."""
+        runs = self.runs()[self.id]
+        assert [run[0] for run in runs] == ["REQUEUED"] * (len(runs) - 1) + ["COMPLETED"], self.output
+        return [run[1] for run in runs]
+
+
+def line_for(site, command, **options):
+    """What a submission would be told."""
+    return Submitted(site, command.replace("sbatch ", "sbatch --test-only ", 1), **options).line
+
+
+def asked(line):
+    option, size = re.match(r"oomwhy: asking for --([a-z-]+)=(\d+[MG]) in place of ", line).groups()
+    return option, mib(size)
