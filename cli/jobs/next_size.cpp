@@ -74,6 +74,23 @@ void weigh_kills_against_later_jobs(std::vector<RunEvidence>& runs) {
     }
 }
 
+// Once the same job has gone on to a larger peak, its kill tells nothing more, and would count that run twice.
+void drop_kills_of_measured_jobs(std::vector<RunEvidence>& runs) {
+    using Key = std::pair<std::uint32_t, std::optional<std::uint32_t>>;
+    std::map<Key, Bytes> peaks;
+    for (const RunEvidence& one : runs) {
+        if (one.need.kind == NeedKind::killed) peaks[{one.id.number, one.id.task}];
+    }
+    for (const RunEvidence& one : runs) {
+        const auto found = one.need.is_recorded_peak() ? peaks.find({one.id.number, one.id.task}) : peaks.end();
+        if (found != peaks.end()) found->second = one.need.size;
+    }
+    const auto is_needless = [&peaks](const RunEvidence& one) {
+        return one.need.kind == NeedKind::killed && one.need.had && peaks[{one.id.number, one.id.task}] > *one.need.had;
+    };
+    runs.erase(std::remove_if(runs.begin(), runs.end(), is_needless), runs.end());
+}
+
 } // namespace
 
 void SizeEvidence::add(const Job& job, bool is_to_be_rerun) {
@@ -109,6 +126,7 @@ std::optional<NextSize> SizeEvidence::next_size(std::optional<Bytes> input) cons
 
 std::vector<NextSize> SizeEvidence::next_sizes(const std::vector<std::optional<Bytes>>& inputs) const {
     std::vector<RunEvidence> runs = runs_;
+    drop_kills_of_measured_jobs(runs);
     weigh_kills_against_later_jobs(runs);
     const bool has_completed = std::any_of(runs.begin(), runs.end(), is_of_completed_run);
     std::vector<RunNeed> needs;

@@ -90,6 +90,14 @@ std::uint64_t RunShape::shares_on_node(Per per) const {
     return per == Per::node ? 1 : std::max<std::uint64_t>(shares(per).value_or(1) / nodes_, 1);
 }
 
+std::optional<Bytes> RunShape::owners_request() const {
+    const auto& own = job_.size_keys.requested;
+    const auto given = own ? had(own->per) : std::nullopt;
+    // sacct rounds AllocTRES to three digits.
+    if (!given || (*given <= own->size.percent(101) && own->size <= given->percent(101))) return std::nullopt;
+    return own->size * shares_on_node(own->per);
+}
+
 std::uint64_t RunShape::most_cpus_on_node() const {
     const std::uint64_t cpus = cpus_.value_or(1);
     return std::max(divided_up(cpus, nodes_),

@@ -29,6 +29,8 @@ public:
     // A request that is to give it more than it had.
     std::optional<Bytes> from_request(const MemoryRequest& request, Per per) const;
     std::uint64_t shares_on_node(Per per) const;
+    // What its owner had asked for on each node, if oomwhy has given it something else.
+    std::optional<Bytes> owners_request() const;
 
 private:
     // The CPUs or GPUs by which Slurm multiplied its request.

@@ -40,6 +40,7 @@ std::optional<RunUse> use_of(const Job& job, const Run& run) {
     use.core_seconds = tres_count(run.alloc_tres, "cpu").value_or(0) * seconds;
     use.end = *run.end;
     use.is_lost = run.was_short() && run.state != RunState::completed;
+    use.owners_request = shape.owners_request();
     const auto mib_seconds = [&](Bytes size) {
         const std::uint64_t whole = size.count() / Bytes::mib(1).count() * use.node_seconds;
         return whole - std::min(whole, run.mib_seconds_given_back);
@@ -64,6 +65,11 @@ void UseTotals::add(const RunUse& use) {
     has_several_nodes = has_several_nodes || use.has_several_nodes;
     held_mib_seconds += use.held_mib_seconds;
     unused_mib_seconds += use.unused_mib_seconds;
+    sized_runs += use.owners_request ? 1 : 0;
+    if (use.owners_request > use.had) {
+        const auto spared = static_cast<std::int64_t>((*use.owners_request - use.had).whole_mib() * use.node_seconds);
+        spared_mib_seconds += use.is_lost ? -static_cast<std::int64_t>(use.held_mib_seconds) : spared;
+    }
     if (!use.is_lost) return;
     ++lost_runs;
     lost_mib_seconds += use.held_mib_seconds;
@@ -76,6 +82,8 @@ void UseTotals::add(const UseTotals& other) {
     has_several_nodes = has_several_nodes || other.has_several_nodes;
     held_mib_seconds += other.held_mib_seconds;
     unused_mib_seconds += other.unused_mib_seconds;
+    sized_runs += other.sized_runs;
+    spared_mib_seconds += other.spared_mib_seconds;
     lost_runs += other.lost_runs;
     lost_mib_seconds += other.lost_mib_seconds;
     lost_core_seconds += other.lost_core_seconds;
@@ -104,7 +112,8 @@ std::string name_of_work(const Job& job) {
 void Work::add(const Job& job) {
     const std::vector<RunUse> added = uses_of(job);
     if (added.empty()) return;
-    asked = added.front().had;
+    asked = added.front().owners_request.value_or(added.front().had);
+    is_sized = added.front().owners_request.has_value();
     for (const RunUse& use : added) totals.add(use);
     uses.insert(uses.end(), added.begin(), added.end());
     evidence.add(job);
@@ -132,7 +141,7 @@ Waste waste_of(const Work& work) {
                                                    work.totals.runs_with(UseBasis::unknown) > 0);
     waste.only_repeats_request = is_blind && size >= work.asked;
     for (const RunUse& use : work.uses) {
-        if (size < work.asked)
+        if (size < work.asked && !work.is_sized)
             waste.saved_mib_seconds += (use.had - size).count() / Bytes::mib(1).count() * use.node_seconds;
     }
     return waste;

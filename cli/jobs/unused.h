@@ -22,7 +22,8 @@ struct RunUse {
     std::uint64_t held_mib_seconds = 0, unused_mib_seconds = 0; // Of all its nodes.
     std::uint64_t core_seconds = 0;
     std::time_t end = 0;
-    bool is_lost = false; // It was short of memory, and did not complete.
+    bool is_lost = false;                // It was short of memory, and did not complete.
+    std::optional<Bytes> owners_request; // If oomwhy chose its size.
 };
 
 // Of each of the job's runs that started, has ended, and had memory of its own.
@@ -33,6 +34,8 @@ struct UseTotals {
     bool has_several_nodes = false; // In some run, whose other nodes may have used less than its fullest.
     std::uint64_t held_mib_seconds = 0, unused_mib_seconds = 0;
     std::uint64_t lost_runs = 0, lost_mib_seconds = 0, lost_core_seconds = 0;
+    std::uint64_t sized_runs = 0;        // Those whose size oomwhy chose.
+    std::int64_t spared_mib_seconds = 0; // By its smaller requests, less what the runs held that those cost.
 
     void add(const RunUse& use);
     void add(const UseTotals& other);
@@ -55,7 +58,8 @@ Spread spread_of(std::vector<Bytes> sizes);
 
 // The runs of one user's jobs of one name, which one request can serve. Its sizes are for one node.
 struct Work {
-    Bytes asked; // By the owner, for the last job. A retry's size is oomwhy's own.
+    Bytes asked;           // By the owner, for the last job. A retry's size is oomwhy's own.
+    bool is_sized = false; // By oomwhy, in the last job. Its owner then has nothing to change.
     UseTotals totals;
     std::vector<RunUse> uses;
     SizeEvidence evidence{MemoryRequest::Per::node};

@@ -213,6 +213,9 @@ Message answer_of(const JobSummary& summary, bool is_verbose) {
     if (summary.current) add_current_use(message, summary, is_verbose);
     if (!summary.current && !failure) message.add("memory", memory_phrase(job));
     if (run.state == RunState::failed && !run.was_short() && job.runs.size() == 1) message.add("end", exit_phrase(run));
+    if (job.runs[0].has_started() && RunShape(job, job.runs[0]).owners_request())
+        message.add("size", format("{}oomwhy's choice, in place of {}", job.runs.size() > 1 ? "its first was " : "",
+                                   request_phrase(job.size_keys.requested.value())));
     add_runs(message, job);
     for (const Job* later : summary.reruns)
         message.add("later",

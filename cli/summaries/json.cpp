@@ -94,6 +94,7 @@ JsonObject summary_json(const JobSummary& summary, bool is_verbose) {
     json.add("runs", mapped(job.runs, [&](const Run& run) { return run_json(job, run); }));
     json.add("outputs", mapped(job.outputs, [&](const JobOutput& output) { return output_json(job, output); }));
     json.add("running", mapped(summary.current, current_json));
+    json.add("requested", mapped(job.size_keys.requested, request_phrase)).add("input_bytes", job.size_keys.input);
     json.add("blocking_step", mapped(job.blocking_step, [](const BlockingStep& step) { return step.name; }));
     json.add("later", mapped(summary.reruns, [](const Job* later) { return later->id.text(); }));
     json.add("next", mapped(summary.next, next_json)).add("rerun", mapped(summary.rerun, rerun_json));

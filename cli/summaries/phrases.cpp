@@ -63,6 +63,8 @@ std::string reason_by_use(const NextSize& next) {
     constexpr std::size_t few_runs = 5;
     const Kind kind = next.deciding.need.kind;
     const std::size_t runs = next.sizing.runs;
+    if (next.sizing.follows_line()) return format("from {}, whose peaks follow their input", count_phrase(runs, "run"));
+    if (next.sizing.input == Sizing::Input::guessed) return "a guess, in proportion to an input larger than any so far";
     if (kind == Kind::unfinished)
         return format("job {} had used nearly that when it ended early", next.deciding.id.text());
     if (kind == Kind::enough || (next.sizing.is_capped && (kind == Kind::with_cache || kind == Kind::slurm_sample)))
@@ -139,8 +141,9 @@ std::optional<Message> deciding_message(const Job& job) {
 
 std::string size_reason(const NextSize& next) {
     const Sizing& sizing = next.sizing;
-    std::string reason =
-        next.deciding.need.kind == RunNeed::Kind::killed ? reason_after_kill(next) : reason_by_use(next);
+    std::string reason = next.deciding.need.kind == RunNeed::Kind::killed && next.sizing.input == Sizing::Input::nothing
+                             ? reason_after_kill(next)
+                             : reason_by_use(next);
     if (sizing.outliers == 0) return reason;
     return format("{}; {} of them {} more", reason, sizing.outliers,
                   sizing.outliers_are_certain ? "needed" : "may have needed");

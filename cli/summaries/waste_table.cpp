@@ -13,6 +13,7 @@ namespace oomwhy {
 namespace {
 
 std::string advice_of(const WasteRow& row) {
+    if (row.work->is_sized) return "the same: oomwhy sets the size";
     const auto request = row.waste.request();
     if (!request) return row.waste.next ? "unknown: not measured" : "unknown: no run completed";
     const Sizing& sizing = row.waste.next->sizing;
@@ -113,6 +114,15 @@ std::string lost_phrase(const UseTotals& totals) {
                   hours_figure(in_hours(totals.lost_core_seconds)));
 }
 
+std::string spared_phrase(const UseTotals& totals) {
+    if (totals.sized_runs == 0) return {};
+    const auto spared = static_cast<std::uint64_t>(std::abs(totals.spared_mib_seconds));
+    const std::string chose = format("oomwhy chose the size of {}", count_phrase(totals.sized_runs, "run"));
+    if (spared == 0) return chose;
+    return format("{}, which {} {} GB-hours", chose,
+                  totals.spared_mib_seconds > 0 ? "saved" : "with their retries cost", gb_hours(spared));
+}
+
 std::string change_phrase(const UseTotals& now, const UseTotals& before) {
     std::vector<std::string> parts;
     if (const auto hours = change_of_unused(now, before)) parts.push_back(signed_hours(*hours) + " GB-hours unused");
@@ -128,7 +138,7 @@ Message waste_overview(const WasteReport& report) {
     const UseTotals& totals = report.totals;
     Message message = {totals.runs() == 0 ? "no run has ended among " + report.scope
                                           : format("{} {}", report.scope, held_phrase(totals))};
-    message.add("lost", lost_phrase(totals));
+    message.add("lost", lost_phrase(totals)).add("sized", spared_phrase(totals));
     if (!report.period_before || report.before.runs() == 0) return message;
     const std::chrono::seconds length(report.period_before->end - report.period_before->start);
     message.add("before", format("in the {} before, they {}", duration_text(length), held_phrase(report.before)));
@@ -140,6 +150,7 @@ JsonObject& add_use_totals(JsonObject& json, const UseTotals& totals) {
     json.add("held_mib_seconds", totals.held_mib_seconds).add("unused_mib_seconds", known_unused(totals));
     json.add("unused_percent", whole_unused_percent(totals)).add("unused_is", bound_names.of(bound_of_unused(totals)));
     json.add("lost_runs", totals.lost_runs).add("lost_mib_seconds", totals.lost_mib_seconds);
+    json.add("sized_runs", totals.sized_runs).add("saved_by_sizing_mib_seconds", totals.spared_mib_seconds);
     return json.add("lost_core_seconds", totals.lost_core_seconds);
 }
 

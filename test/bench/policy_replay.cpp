@@ -11,13 +11,13 @@ namespace {
 
 using namespace oomwhy;
 
-void add_run(SizeQuestion& question, const RunNeed& need, std::time_t time) {
+void add_run(SizeQuestion& question, const RunNeed& need, std::uint32_t job, std::time_t time) {
     PastRun& run = question.runs.emplace_back();
     run.layout = question.layout.text();
     run.has_failed = need.kind == RunNeed::Kind::killed;
     run.has_completed = !run.has_failed;
     run.had[0] = need.had;
-    run.evidence = {RunEvidence{need, RunEvidence::Source::guess, {}, 1, time, time}};
+    run.evidence = {RunEvidence{need, RunEvidence::Source::guess, {job}, 1, time, time}};
     if (question.runs.size() > most_runs_of_group) question.runs.erase(question.runs.begin());
 }
 
@@ -28,6 +28,7 @@ int main(int count, char** words) {
     std::map<std::uint64_t, std::vector<RunNeed>> needs_of_name;
     std::map<std::uint64_t, SizeQuestion> questions;
     std::time_t time = 0;
+    std::uint32_t job = 0;
     std::int64_t input = 0;
     for (std::uint64_t name = 0, requested = 0, peak = 0; std::cin >> name >> requested >> peak >> input;) {
         SizeQuestion& question = questions[name];
@@ -38,8 +39,8 @@ int main(int count, char** words) {
                               : choose_size(question, [](Bytes wanted, Bytes) { return wanted; }).sizes[0];
         std::cout << had.count() << '\n';
         for (; had < Bytes(peak); had = had * 2)
-            add_run(question, {RunNeed::Kind::killed, had * 2, had, true, {}, question.inputs[0]}, ++time);
+            add_run(question, {RunNeed::Kind::killed, had * 2, had, true, {}, question.inputs[0]}, job, ++time);
         needs.push_back({RunNeed::Kind::peak, Bytes(peak), had, false, {}, question.inputs[0]});
-        add_run(question, needs.back(), ++time);
+        add_run(question, needs.back(), job++, ++time);
     }
 }

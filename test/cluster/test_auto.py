@@ -36,7 +36,7 @@ def test_it_narrows_and_falls_back_to_the_request(site):
     assert first < 200 and second >= 800
     assert f"this run has --mem={second}M [retried]" in larger.output
     [row] = json.loads(site.user(f"oomwhy waste --name {script} --json").stdout)["groups"]
-    assert row["asked_bytes"] == 800 << 20 and row["sized_runs"] == 7 and row["saved_mib_seconds"] > 0
+    assert row["asked_bytes"] == 800 << 20 and row["sized_runs"] == 5 and row["saved_by_sizing_mib_seconds"] > 0
     assert "oomwhy's choice, in place of --mem=800M" in site.user(f"oomwhy {jobs[4].id}").stdout
 
 

@@ -55,7 +55,12 @@ struct AutoCase {
         run.has_failed = kind == RunNeed::Kind::killed || kind == RunNeed::Kind::unfinished;
         run.has_completed = !run.has_failed;
         run.had[0] = mib(had);
-        run.evidence = {RunEvidence{{kind, mib(size), mib(had), kind == RunNeed::Kind::killed}, {}, {}, 1, time, time}};
+        run.evidence = {RunEvidence{{kind, mib(size), mib(had), kind == RunNeed::Kind::killed},
+                                    {},
+                                    {static_cast<std::uint32_t>(time)},
+                                    1,
+                                    time,
+                                    time}};
         return run;
     }
     SizeChoice choice() const {
