@@ -16,21 +16,23 @@ _oomwhy() {
     local words ids=_oomwhy_recent_ids typed=${COMP_WORDS[COMP_CWORD]} command=${COMP_WORDS[1]}
     local filters="--user --all-users --account --partition --name --since --until"
     case $COMP_CWORD:$command in
-    1:*) words="watch profile list size waste log limit mark doctor digest metrics --tasks --verbose --version" ;;
+    1:*) words="watch profile list size sbatch waste log limit mark doctor digest metrics --tasks --verbose --version" ;;
     *:watch) words="--interval --count --step" ids=_oomwhy_running_ids ;;
     *:profile) words="--csv --html --node --run" ;;
     *:list) words="$filters --by --indices --read-output --csv" ;;
-    *:size) words="$filters --rule --option --per-cpu --unit --verbose" ;;
+    *:size) words="$filters --rule --input --option --per-cpu --unit --verbose" ;;
     *:waste) words="$filters --by --top --verbose --csv" ids= ;;
     *:digest) words="$filters --send --min-kills --min-gb-hours --min-percent" ids= ;;
     *:limit) words="--available --percent --per-cpu --per-task --unit" ids= ;;
     *:doctor) words="--live" ids= ;;
     *:metrics) words="--since --timeout" ids= ;;
     *:log) words="--check" ids= ;;
+    *:sbatch) words="--oomwhy-auto --oomwhy-input --oomwhy-retry --test-only" ids= ;;
     *:mark) words="" ids= ;;
     *) words="--tasks --verbose" ;;
     esac
-    words+=" --json --help"
+    [[ $command == sbatch ]] || words+=" --json"
+    words+=" --help"
     case ${COMP_WORDS[COMP_CWORD - 1]}:$command in
     --by:waste) words="name user account partition" ids= ;;
     --by:*) words="cause user node account partition" ids= ;;
@@ -41,7 +43,8 @@ _oomwhy() {
     --node:* | --run:* | --html:* | --interval:* | --count:* | --top:* | --timeout:* | --min-*:*) words="" ids= ;;
     esac
     [[ $ids && $typed != [!0-9]* ]] && words+=" $($ids)"
-    if [[ $command == log && $COMP_CWORD -gt 1 && $typed != -* || $command == profile && $typed == [!0-9-]* ]]; then
+    if [[ $command == @(log|sbatch) && $COMP_CWORD -gt 1 && $typed != -* || $command == profile && $typed == [!0-9-]* ||
+        ${COMP_WORDS[COMP_CWORD - 1]} == --input ]]; then
         compopt -o default # The shell's own completion of file names.
         COMPREPLY=()
     else
