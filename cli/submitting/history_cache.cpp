@@ -17,7 +17,7 @@ namespace {
 
 // Someone who has waited for a job wants the next one to know of it. Submissions that follow each other closely can
 // share an answer, four times a minute.
-constexpr Time pause_between_submissions{2000};
+constexpr Time pause_between_submissions{1500};
 constexpr Time life_in_stream{16'000};
 constexpr std::chrono::seconds longest_refresh{600};
 constexpr std::time_t accounting_lag_seconds = 900;
@@ -76,25 +76,33 @@ std::optional<GroupRuns> HistoryCache::read_file_of(const std::string& group) co
 }
 
 Reading<std::vector<PastRun>> HistoryCache::runs_of(const std::string& group, Time deadline) {
+    const Descriptor used = directory_.open(host_ + ".used");
+    auto runs = wait_for_runs(group, touch(used), deadline);
+    touch(used); // The wait was no pause.
+    return runs;
+}
+
+Reading<std::vector<PastRun>> HistoryCache::wait_for_runs(const std::string& group, Time last_use, Time deadline) {
     const Time now = wall_clock_now();
-    const Time last_use = touch(directory_.open(host_ + ".lock"));
+    const auto unknown = [](const std::string& reason) { return Failure{"the earlier runs cannot be read", reason}; };
     for (bool has_asked = false;; std::this_thread::sleep_for(Time(10))) {
         const Descriptor lock = directory_.open(host_ + ".lock");
         const bool is_free = ::flock(lock.number(), LOCK_EX | LOCK_NB) == 0;
         if (!is_free && errno != EWOULDBLOCK) return Failure::of_errno("the cache cannot be locked", errno);
         refresh_ = directory_.read<Refresh>(host_).value_or(Refresh());
         const bool is_recent = is_recent_enough(refresh_, last_use, now);
-        if (is_recent && !refresh_.failure.empty()) return Failure{"the earlier runs cannot be read", refresh_.failure};
+        if (is_recent && !refresh_.failure.empty()) return unknown(refresh_.failure);
         if (is_recent || !is_free) ::flock(lock.number(), LOCK_UN);
         if (auto groups = is_recent ? read_file_of(group) : std::nullopt) {
             merge_runs(*groups, {}, std::time(nullptr));
             return std::move((*groups)[group]);
         }
-        if (clock_now() > deadline ||
-            (!refresh_.ended && !is_free && now > refresh_.began + longest_sizing && refresh_.began != Time()))
-            return Failure{"the earlier runs cannot be read", "Slurm has not answered in time"};
+        // Another submission has already waited for this in vain.
+        const bool is_overdue =
+            !is_free && !refresh_.ended && refresh_.began != Time() && now > refresh_.began + longest_sizing;
+        if (is_overdue || clock_now() > deadline) return unknown("Slurm has not answered in time");
         if (!is_free || ::flock(lock.number(), LOCK_EX | LOCK_NB) != 0) continue;
-        if (std::exchange(has_asked, true)) return Failure{"the earlier runs cannot be read", "the cache was lost"};
+        if (std::exchange(has_asked, true)) return unknown("the cache was lost");
         start_refresh(lock, group);
     }
 }

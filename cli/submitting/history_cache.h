@@ -13,7 +13,7 @@ struct Refresh {
     std::optional<Time> ended = {};
     std::string failure = {};
     std::optional<SiteFacts> site = {}; // An earlier attempt's, if this one has not come so far.
-    TokenBucket queries{30, Time(30'000)};
+    TokenBucket queries{120, Time(10'000)};
 
     auto fields() { return std::tie(began, ended, failure, site, queries); }
 };
@@ -46,6 +46,7 @@ public:
     void note_lowered(std::uint64_t sample) const;
 
 private:
+    Reading<std::vector<PastRun>> wait_for_runs(const std::string& group, Time last_use, Time deadline);
     std::string file_of(std::size_t number) const;
     std::optional<GroupRuns> read_file_of(const std::string& group) const;
     void start_refresh(const Descriptor& lock, const std::string& group);

@@ -122,8 +122,7 @@ std::optional<std::string> reason_to_stay_out(const SbatchCall& call) {
 Reading<std::optional<MemoryRequest>> written_request(const SbatchCall& call) {
     if (call.has("--exclusive")) return left_alone("it has --exclusive, so nobody else could use the memory");
     if (call.has("--mem-update")) return left_alone("it has --mem-update");
-    if (!call.script && call.reads_stdin())
-        return left_alone("its script is on stdin, where only `oomwhy sbatch` can read it");
+    if (!call.script && call.reads_stdin()) return left_alone("its script is on stdin, and oomwhy has not seen it");
     if (!call.script) return left_alone("its script cannot be read: " + call.script.failure().reason);
     if (!call.has("--ignore-pbs") && (contains(*call.script, "\n#PBS") || contains(*call.script, "\n#BSUB")))
         return left_alone("its script has options of another scheduler");

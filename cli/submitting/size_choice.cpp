@@ -36,7 +36,7 @@ public:
         const bool may_raise = shows_too_little();
         std::vector<Bytes> sizes;
         for (const NextSize& one : next) {
-            Bytes size = size_within_guess(one.sizing, by_name, own_);
+            Bytes size = std::max(size_within_guess(one.sizing, by_name, own_), question_.floor);
             const bool is_by_line = one.sizing.follows_line();
             if (size > own_ ? !may_raise && !is_by_line : held || size > own_.percent(worthwhile_size_percent))
                 size = own_;
@@ -45,9 +45,12 @@ public:
         const auto by_size = [](const NextSize& a, const NextSize& b) { return a.request.size < b.request.size; };
         const NextSize& largest = *std::max_element(next.begin(), next.end(), by_size);
         std::string reason = reason_for(largest);
-        if (held && *std::max_element(sizes.begin(), sizes.end()) == own_ && largest.request.size < own_)
-            reason = format("{} may do, but {}", slurm_size(largest.request.size), *held);
         const Bytes wanted = *std::max_element(sizes.begin(), sizes.end());
+        if (held && wanted == own_ && largest.request.size < own_) {
+            reason = format("{} may do, but {}", slurm_size(largest.request.size), *held);
+        } else if (largest.request.size < question_.floor) {
+            reason += "; the site may not allow less";
+        }
         if (wanted <= own_) return {sizes, reason};
         const Bytes ceiling = std::max(find_ceiling(wanted, proven()), own_);
         for (Bytes& size : sizes) size = std::min(size, ceiling);

@@ -15,6 +15,7 @@ struct SizeQuestion {
     std::string partitions;                   // With commas.
     std::uint64_t sample = 0;
     std::optional<std::string> reason_not_to_lower = {};
+    Bytes floor = {}; // The least that the site allows.
     // Where this host cannot tell whether the site allows a retry, a run has to show that.
     bool needs_proof_of_retry = false;
     std::optional<std::time_t> sample_lowered_at = {}; // If the job's workflow tool retries.

@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "policy/array_size.h"
 #include "slurm/program.h"
-#include "submitting/ceiling.h"
 #include "submitting/input_size.h"
+#include "submitting/request_bounds.h"
 #include "submitting/size_choice.h"
 
 #include <sys/wait.h>
@@ -78,6 +78,8 @@ public:
 
         const auto held = reason_not_to_lower(call_, settings_, site);
         plan_.keys.requested = *own;
+        if (!held && (!tasks_.empty() || (runs && !runs->empty())))
+            plan_.least = find_submission_floor(call_, cache, *own);
         if (!held && settings_.retries > 0 && site.stores_comments && settings_.comment == CommentMode::always)
             plan_.learners = learners_among(tasks_);
         if (!group_) return as_written(no_group);
@@ -129,6 +131,7 @@ private:
                                  join(partitions, ","),
                                  sample_digest(call_.job_name(), call_.value("--comment").value_or("")),
                                  held};
+        question.floor = plan_.least;
         question.needs_proof_of_retry = !site.allows_retry && !settings_.workflow_retries;
         if (!can_size_singly(own)) question.inputs = {inputs_.empty() ? plan_.keys.input : plan_.largest_input};
         for (const auto& [task, size] : can_size_singly(own) ? inputs_ : decltype(inputs_)())
@@ -149,6 +152,7 @@ private:
         if (least < own.size && settings_.workflow_retries && !call_.has("--test-only"))
             cache.note_lowered(question.sample);
 
+        if (inputs_.size() > 1 && choice.sizes.size() == 1) choice.reason += ", going by its largest task";
         plan_.least = most; // A few tasks know no better than all the earlier runs.
         if (least < most) plan_.learners.clear();
         SizedCall sized = {{}, MemoryRequest{own.per, most}, {}, variables()};

@@ -102,7 +102,7 @@ def test_each_kind_of_request(site):
     assert "heterogeneous" in job.line and [runs[0][1] for runs in job.runs().values()] == [60, 70]
     site.cluster.set_plugstack("retry=0")
     assert "this site allows no retry" in line_for(site, f"sbatch {script} 100")
-    assert "this site allows no retry" in line_for(site, f"oomwhy sbatch {script} 100")
+    assert "this site allows no retry" in line_for(site, f"sleep 2; oomwhy sbatch {script} 100")
 
 
 @pytest.mark.config(slurm=None)
@@ -115,9 +115,9 @@ def test_memory_for_each_gpu(site):
 
 
 @pytest.mark.config(slurm={**SOON, "AccountingStorageEnforce": "limits,qos"})
-def test_a_raise_stays_within_the_ceiling(site):
-    site.afterwards("sacctmgr -i modify qos normal set MaxTRESPerJob=mem=-1; scontrol delete partition=small; "
-                    "sacctmgr -i delete user demo")
+def test_the_size_stays_within_the_sites_limits(site):
+    site.afterwards("sacctmgr -i modify qos normal set MaxTRESPerJob=mem=-1 MinTRESPerJob=mem=-1; "
+                    "scontrol delete partition=small; sacctmgr -i delete user demo")
     site.root("sacctmgr -i add user demo account=root; "
               "scontrol create PartitionName=small Nodes=n1 MaxMemPerNode=150")
     script = write_script(site, "--mem=80M", AUTO)
@@ -126,6 +126,9 @@ def test_a_raise_stays_within_the_ceiling(site):
     assert asked(line) == ("mem", 150) and "the site may not allow" in line
     site.root("sacctmgr -i modify qos normal set MaxTRESPerJob=mem=200; sleep 2")
     assert Submitted(site, f"sbatch {script} 10").sizes() == [200]
+    site.root("sacctmgr -i modify qos normal set MaxTRESPerJob=mem=-1 MinTRESPerJob=mem=600; sleep 2")
+    roomy = learned_script(site, "--mem=800M")
+    assert Submitted(site, f"sbatch {roomy} 100").sizes() == [600]
 
 
 def test_runs_from_before_the_option_count(site):

@@ -1,8 +1,8 @@
 // Sizes at submission, apart from Slurm. What Slurm makes of them is in test/cluster/test_auto*.py.
 #include "policy/array_size.h"
 #include "policy/input_sizing.h"
-#include "submitting/ceiling.h"
 #include "submitting/input_size.h"
+#include "submitting/request_bounds.h"
 #include "submitting/size_choice.h"
 #include "submitting/without_plugin.h"
 #include "support.h"
@@ -169,6 +169,9 @@ TEST_CASE("every doubt falls back to the request as written") {
     SECTION("a workflow's second try") {
         one.question.sample_lowered_at = 2;
     }
+    SECTION("a site that allows no less") {
+        one.question.floor = mib(800);
+    }
     SECTION("a cut that saves little") {
         one.add(Kind::peak, 400, 800);
     }
@@ -273,9 +276,11 @@ TEST_CASE("the lowest limit of a job's QOS and accounts holds") {
         "ClusterName=c Account=lab UserName= ID=2 ParentAccount=root(1) GrpTRES=mem=N(0) MaxTRESPJ=\n"
         "ClusterName=c Account=other UserName= ID=3 ParentAccount=root(1) GrpTRES=mem=10(0)\n"
         "ClusterName=c Account=lab UserName=demo(1000) ID=4 ParentAccount= MaxTRESPN=cpu=2,mem=4000\n"
-        "QOS=debug(2) MaxTRESPJ=mem=200,billing=5 Account Limits lab MaxTRESPA=mem=N(0)\nQOS=normal(1) MaxTRESPJ=\n");
+        "QOS=debug(2) MaxTRESPJ=mem=200,billing=5 Account Limits lab MaxTRESPA=mem=N(0)\nQOS=normal(1) MaxTRESPJ= "
+        "MinTRESPJ=mem=70\n");
     CHECK(lowest_limits(all, "normal", "").in_all == mib(9000));
     CHECK(lowest_limits(all, "normal", "").on_node == mib(4000));
+    CHECK(lowest_limits(all, "normal", "").least_in_all == mib(70));
     CHECK(!lowest_limits(all, "normal", "lab").has_other_limit);
     CHECK(lowest_limits(all, "normal,debug", "lab").in_all == mib(200));
     CHECK(lowest_limits(all, "debug", "lab").has_other_limit);
@@ -295,7 +300,7 @@ TEST_CASE("a stream of submissions shares four queries a minute, and a pause bri
     };
     CHECK(queries_for(Time(60), 1000) == 4);
     CHECK(queries_for(Time(3000), 10) == 10);
-    CHECK(queries_for(Time(3000), 1000) < 140);
+    CHECK(queries_for(Time(3000), 1000) < 500);
 }
 
 TEST_CASE("without the plugin, sbatch gets a script that has none of its options") {

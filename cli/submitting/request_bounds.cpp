@@ -1,4 +1,4 @@
-#include "submitting/ceiling.h"
+#include "submitting/request_bounds.h"
 
 #include "base/format.h"
 #include "base/text.h"
@@ -16,6 +16,10 @@ void add_limit(AccountedLimits& limits, std::string_view key, std::string_view l
         return parse_integer(value.substr(0, value.find('(')));
     };
     const auto memory = most("mem");
+    if (key == "MinTRESPJ") {
+        limits.least_in_all = most("billing") ? Bytes::unlimited() : Bytes::mib(memory.value_or(0));
+        return;
+    }
     if (most("billing") || (memory && contains(key, "Mins"))) limits.has_other_limit = true;
     if (!memory || contains(key, "Mins")) return;
     Bytes& kept = key == "MaxTRESPN" ? limits.on_node : limits.in_all;
@@ -55,13 +59,16 @@ std::string default_qos(const HistoryCache& cache) {
     return join(names, ",");
 }
 
-AccountedLimits limits_for(const SbatchCall& call, const HistoryCache& cache, std::string qos) {
+AccountedLimits limits_for(const SbatchCall& call, const HistoryCache& cache) {
+    std::string qos;
+    for (const PartitionFacts& partition : partitions_of(call, cache.site().value())) qos += partition.qos + ',';
     const auto all = cache.from_controller<std::vector<AccountedLimits>>("limits", [&] {
         return parse_accounted_limits(
             output_of({"scontrol", "--oneliner", "show", "assoc_mgr", "flags=assoc,qos", "users=" + own_user_name()}));
     });
     const bool may_matter = std::any_of(all.begin(), all.end(), [](const AccountedLimits& one) {
-        return !one.qos.empty() && (one.has_other_limit || !std::min(one.on_node, one.in_all).is_unlimited());
+        return !one.qos.empty() &&
+               (one.has_other_limit || one.least_in_all > Bytes() || !std::min(one.on_node, one.in_all).is_unlimited());
     });
     qos += call.has("--qos") ? *call.value("--qos") : may_matter ? default_qos(cache) : "";
     return lowest_limits(all, lower_case(qos), lower_case(call.value("--account").value_or("")));
@@ -82,7 +89,8 @@ std::vector<AccountedLimits> parse_accounted_limits(std::string_view listing) {
         if (key == "Account" && !value.empty()) limits.account = value;
         if (key == "UserName") limits.is_users = !value.empty();
         if (key == "ParentAccount") limits.parent = name_in(value);
-        if (starts_with(key, "GrpTRES") || starts_with(key, "MaxTRES")) add_limit(limits, key, value);
+        if (starts_with(key, "GrpTRES") || starts_with(key, "MaxTRES") || key == "MinTRESPJ")
+            add_limit(limits, key, value);
     }
     return all;
 }
@@ -95,6 +103,7 @@ AccountedLimits lowest_limits(const std::vector<AccountedLimits>& all, std::stri
         lowest.on_node = std::min(lowest.on_node, one.on_node);
         lowest.in_all = std::min(lowest.in_all, one.in_all);
         lowest.has_other_limit = lowest.has_other_limit || one.has_other_limit;
+        lowest.least_in_all = std::max(lowest.least_in_all, one.least_in_all);
         above.insert(one.is_users ? one.account : one.parent);
     };
     for (const AccountedLimits& one : all) {
@@ -117,9 +126,7 @@ Bytes find_submission_ceiling(const SbatchCall& call, const HistoryCache& cache,
                          call.has("--exclude") || call.has("--reservation");
     const bool chooses_nodes = is_tied || call.has("--gres") || layout.gpus > 0;
     Bytes on_node = Bytes::unlimited();
-    std::string qos;
     for (const PartitionFacts& partition : partitions_of(call, cache.site().value())) {
-        qos += partition.qos + ',';
         if (const auto& most = partition.most) on_node = std::min(on_node, most->size * layout.shares(most->per));
         if (wanted.size <= proven && !is_tied) continue;
         const std::string question = digest_text(format("{} {} {}", partition.name, layout.text(), chooses_nodes));
@@ -128,11 +135,20 @@ Bytes find_submission_ceiling(const SbatchCall& call, const HistoryCache& cache,
         on_node = std::min(on_node, is_tied ? by_nodes : std::max(by_nodes, proven * shares));
     }
     if (cache.site()->enforces_limits) {
-        const AccountedLimits limits = limits_for(call, cache, qos);
+        const AccountedLimits limits = limits_for(call, cache);
         on_node = std::min({on_node, limits.on_node, limits.in_all / layout.nodes,
                             limits.has_other_limit ? proven * shares : Bytes::unlimited()});
     }
     return on_node.is_unlimited() ? on_node : Bytes::mib((on_node / shares).whole_mib());
+}
+
+Bytes find_submission_floor(const SbatchCall& call, const HistoryCache& cache, const MemoryRequest& own) {
+    if (!cache.site()->enforces_limits) return {};
+    const Layout layout = layout_of(call);
+    const std::uint64_t times = own.per == MemoryRequest::Per::node  ? layout.nodes
+                                : own.per == MemoryRequest::Per::cpu ? layout.cpus
+                                                                     : layout.gpus;
+    return std::min(up_to_mib(limits_for(call, cache).least_in_all / times), own.size);
 }
 
 } // namespace oomwhy

@@ -1,5 +1,5 @@
-// The most that a job can ask for, as far as a login node can tell. It errs low: sbatch refuses a job that asks for too
-// much, or the job waits for ever.
+// The most and the least that a job can ask for, as far as a login node can tell. Both err on the safe side: past them,
+// sbatch refuses the job or it waits for ever.
 #pragma once
 
 #include "submitting/history_cache.h"
@@ -13,8 +13,9 @@ struct AccountedLimits {
     bool is_users = false;
     Bytes on_node = Bytes::unlimited(), in_all = Bytes::unlimited();
     bool has_other_limit = false; // On billing or on TRES-minutes, which more memory may reach.
+    Bytes least_in_all = {};      // Unlimited if there is a least billing.
 
-    auto fields() { return std::tie(qos, account, parent, is_users, on_node, in_all, has_other_limit); }
+    auto fields() { return std::tie(qos, account, parent, is_users, on_node, in_all, has_other_limit, least_in_all); }
 };
 // What `scontrol --oneliner show assoc_mgr` prints.
 std::vector<AccountedLimits> parse_accounted_limits(std::string_view listing);
@@ -24,5 +25,7 @@ AccountedLimits lowest_limits(const std::vector<AccountedLimits>& all, std::stri
 // In the option `per`. `proven` is the most that an earlier run has had in the job's partition. It asks Slurm only what
 // matters for `wanted`, and throws if that fails.
 Bytes find_submission_ceiling(const SbatchCall& call, const HistoryCache& cache, MemoryRequest wanted, Bytes proven);
+// Likewise, and at most `own`.
+Bytes find_submission_floor(const SbatchCall& call, const HistoryCache& cache, const MemoryRequest& own);
 
 } // namespace oomwhy
