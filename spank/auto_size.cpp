@@ -15,7 +15,7 @@ namespace oomwhy {
 namespace {
 
 struct Sbatch {
-    bool is_to_be_sized = false, site_allows_retry = false;
+    bool is_to_be_sized = false, site_allows_retry = false, is_unanswered = false;
     std::vector<std::string> words;
     std::map<std::string, std::optional<std::string>> own_sizes; // The variables that were set, as they were.
 };
@@ -110,7 +110,8 @@ void size_job_if_asked(const Settings& site) {
     // With a plan, `oomwhy sbatch` has decided already.
     if (std::string_view(program_invocation_short_name) != "sbatch" || std::getenv(plan_variable) != nullptr) return;
     Sbatch& sbatch = this_sbatch();
-    sbatch = {true, site.most_retries > 0, strings_in(read_file("/proc/self/cmdline").optional().value_or("")), {}};
+    sbatch = {
+        true, site.most_retries > 0, false, strings_in(read_file("/proc/self/cmdline").optional().value_or("")), {}};
     const auto may_ask = [](const std::string& word) {
         return starts_with(word, "--oomwhy-a") || starts_with(word, "--oomwhy-i");
     };
@@ -130,7 +131,8 @@ void size_job(const std::optional<std::string>& typed_auto) {
     const std::vector<std::string> strings = strings_in(answer ? *answer : "");
     if (strings.size() < 2 || strings.back() != plugins_command) {
         const std::string why = answer ? OOMWHY_COMMAND_PATH " gave no answer" : answer.failure().text();
-        return slurm_spank_log("oomwhy: submitting the job as written, and not sized: %s", why.c_str());
+        sbatch.is_unanswered = true;
+        return slurm_spank_log("oomwhy: keeping the request: %s", why.c_str());
     }
     if (!strings[0].empty()) slurm_spank_log("%s", strings[0].c_str());
     for (auto entry = strings.begin() + 1; entry + 1 != strings.end(); ++entry) {
@@ -143,7 +145,15 @@ void size_job(const std::optional<std::string>& typed_auto) {
     }
 }
 
-void forget_size() {
+void finish_sizing(const std::optional<std::string>& typed_auto) {
+    UserChoices choices;
+    choices.auto_size = typed_auto.value_or(std::string(variable("OOMWHY_AUTO")));
+    Settings settings;
+    apply_user_choices(settings, choices);
+    if (this_sbatch().is_unanswered && settings.auto_group) {
+        const std::string implied = std::string("comment=") + implied_comment + " retry=" + implied_retries;
+        ::setenv(plan_variable, implied.c_str(), 1);
+    }
     for (const auto& [name, own] : std::exchange(this_sbatch().own_sizes, {}))
         own ? ::setenv(name.c_str(), own->c_str(), 1) : ::unsetenv(name.c_str());
 }

@@ -10,8 +10,8 @@ namespace oomwhy {
 void size_job_if_asked(const Settings& site);
 // When sbatch has read one of the two options, which may be in an #SBATCH line. It acts once.
 void size_job(const std::optional<std::string>& typed_auto);
-// Once sbatch has read the size, or the job would inherit it.
-void forget_size();
+// Once sbatch has read its options. The job is not to inherit the size, and has its retries even if there is none.
+void finish_sizing(const std::optional<std::string>& typed_auto);
 
 // On the node. A batch step takes the plan out of the job's environment, and passes it on to that job's steps alone.
 // What it implies goes into the choices that the user has not made.

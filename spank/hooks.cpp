@@ -55,7 +55,7 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
         if (spank_context() == S_CTX_REMOTE) step_hooks = new StepHooks(spank, {arguments, arguments + count});
         if (spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR) warn_of_useless_options();
         if (spank_context() != S_CTX_ALLOCATOR) return;
-        forget_size();
+        finish_sizing(typed_choices().auto_size);
         pass_on_lists();
     });
 }

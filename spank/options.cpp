@@ -61,6 +61,10 @@ void register_options(spank_t spank) {
     }
 }
 
+const UserChoices& typed_choices() {
+    return typed();
+}
+
 void forget_options_of_parent_job() {
     unset_options_of_one_job(::unsetenv);
 }

@@ -6,6 +6,8 @@
 namespace oomwhy {
 
 void register_options(spank_t spank);
+// Those that have been read so far.
+const UserChoices& typed_choices();
 // In sbatch and salloc, before they read options: a retry or a signal is only for the job that asked.
 void forget_options_of_parent_job();
 // At submission: tells the job's steps of the partitions and QOS that it may use, if they are several.

@@ -189,6 +189,7 @@ void read_last_record(Job& job) {
     const auto text = find_record(run.comment, job.raw_id, succeeded);
     if (!text) return;
     const auto record = std::make_shared<const Record>(decode_record(*text));
+    if (!record->size_keys.layout.empty()) job.size_keys = record->size_keys;
     if (const NodePeak* peak = record->peak()) {
         run.peak = peak->peak;
         run.peak_node_memory = peak->allocated;

@@ -33,8 +33,8 @@ public:
         : call_(call), route_(route), choices_(std::move(choices)), tasks_(tasks_of(call)) {
         apply_user_choices(settings_, choices_);
         if (settings_.auto_group) {
-            if (!choices_.comment) choices_.comment = "always";
-            if (!choices_.retry) choices_.retry = "2";
+            if (!choices_.comment) choices_.comment = implied_comment;
+            if (!choices_.retry) choices_.retry = implied_retries;
             apply_user_choices(settings_, choices_);
         }
         group_ = group_of(names_of(call, settings_.auto_group.value_or("")));

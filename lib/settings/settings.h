@@ -73,6 +73,9 @@ void apply_user_choices(Settings& settings, const UserChoices& choices);
 // The step with which `oomwhy watch` asks for a profile has its directory in this.
 constexpr const char* watch_variable = "SLURM_OOMWHY_WATCH";
 
+// What --oomwhy-auto implies.
+constexpr const char* implied_comment = "always";
+constexpr const char* implied_retries = "2";
 // The plugin in sbatch runs the command with this first argument, and waits this long.
 constexpr const char* plugins_command = "--size-for-plugin";
 constexpr Time longest_sizing{1900};

@@ -64,5 +64,6 @@ def line_for(site, command, **options):
 
 
 def asked(line):
-    option, size = re.match(r"oomwhy: asking for --([a-z-]+)=(\d+[MG]) in place of ", line).groups()
-    return option, mib(size)
+    found = re.match(r"oomwhy: asking for --([a-z-]+)=(\d+[MG]) in place of ", line)
+    assert found, line
+    return found[1], mib(found[2])

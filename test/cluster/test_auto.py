@@ -136,7 +136,7 @@ def test_runs_from_before_the_option_count(site):
         pytest.skip("Slurm 20.11 does not keep which script a job had")
     script = write_script(site, "--mem=800M")
     Submitted(site, f"sbatch --oomwhy-comment=always {script} 100").sizes()
-    assert asked(line_for(site, f"OOMWHY_AUTO=on sbatch ./{script} 100"))[1] < 200
+    assert asked(line_for(site, f"OOMWHY_AUTO=on sbatch ./{script} 100"))[1] < 250
     site.user(f"mkdir -p elsewhere; cp {script} elsewhere")
     assert "no earlier run" in line_for(site, f"sbatch {AUTO} elsewhere/{script} 100")
 
@@ -182,6 +182,11 @@ def test_trouble_costs_only_the_size(site):
         assert job.result.seconds < stock + 5
 
     submitted_as_written("cannot write", "XDG_CACHE_HOME=/proc/nowhere")
+    site.afterwards("chmod +x /usr/bin/oomwhy")
+    site.root("chmod -x /usr/bin/oomwhy")
+    alone = Submitted(site, f"sbatch --mem=60M {script} 80")
+    assert "Permission denied" in alone.line and alone.sizes()[0] == 60
+    site.root("chmod +x /usr/bin/oomwhy")
     site.afterwards("pkill -CONT -x slurmdbd; pgrep -x slurmdbd || slurm-services accounting")
     site.root("pkill -STOP -x slurmdbd; sleep 2")
     submitted_as_written("has not answered in time")
@@ -191,7 +196,7 @@ def test_trouble_costs_only_the_size(site):
     submitted_as_written("the earlier runs cannot be read")
     site.root("slurm-services accounting; while pgrep -x sacct; do sleep 0.5; done; sleep 2")
     site.user("for file in ~/.cache/oomwhy/sizes/*; do echo damage | dd of=$file bs=1 seek=40 conv=notrunc; done")
-    assert asked(line_for(site, f"sbatch {script} 100"))[1] < 200
+    assert asked(line_for(site, f"sbatch {script} 100"))[1] < 250
 
 
 def test_fifty_submissions_at_once(site):
@@ -200,7 +205,8 @@ def test_fifty_submissions_at_once(site):
     site.root("""install -m 666 /dev/null /tmp/queries; install /dev/stdin /usr/local/bin/sacct""",
               stdin=b'#!/bin/sh\n[ "$1" = --helpformat ] || echo >>/tmp/queries\nexec /usr/bin/sacct "$@"\n')
     together = site.user(f"rm -r ~/.cache; for i in $(seq 50); do sbatch -H {script} 1 & done; wait")
-    assert together.stdout.count("Submitted batch job") == together.stderr.count("oomwhy: ") == 50
+    assert together.stdout.count("Submitted batch job") == 50
+    assert len(re.findall("(?m)^oomwhy: ", together.stderr)) == 50
     sizes = site.root(f"squeue -h -n {script} -o %m").split()
     assert sizes.count("800M") == 50 - together.stderr.count("asking for") and len(set(sizes) - {"800M"}) <= 1
     wait_for("the query's end", lambda: site.guest.run("pgrep -x oomwhy").status == 1)

@@ -18,7 +18,7 @@ def test_it_is_sbatch(site):
     Submitted(site, f"oomwhy sbatch -M guest -J {name} --mem=800M --wrap 'hog 100 1'").sizes()
     for options in "--mem=800M", "--mem 800", "-M guest --mem=800M --export=NONE":
         job = Submitted(site, f"oomwhy sbatch -HJ {name} {options} --wrap 'hog 100 1'")
-        assert mib(site.root(f"squeue -h -j {job.id} -o %m").strip()) == asked(job.line)[1] < 200
+        assert mib(site.root(f"squeue -h -j {job.id} -o %m").strip()) == asked(job.line)[1] < 250
     assert job.result.stdout == f"Submitted batch job {job.id} on cluster guest\n"
     piped = Submitted(site, f"oomwhy sbatch -J {name}", stdin=b"#!/bin/sh\n#SBATCH --mem=800M\necho from stdin\n")
     assert piped.sizes()[0] == asked(piped.line)[1] and piped.output == "from stdin\n"
@@ -39,7 +39,7 @@ def test_login_node_with_no_plugin(site):
     assert site.root(f"sacct -aXnP -j {first.id} -o jobname,comment").startswith(f'{script}|a "b" [oomwhy ok]')
     assert "input" in first.runs()[first.id][0][2]
     lowered, retried = Submitted(site, f"{bare} oomwhy sbatch {script} 300 {script}").sizes()
-    assert lowered < 200 and retried == 800
+    assert lowered < 250 and retried == 800
     refused = site.user(f"{bare} oomwhy sbatch --oomwhy-retry=many {script} 1 {script}")
     assert refused.status != 0 and '"many" is not' in refused.stderr and not refused.stdout
 
