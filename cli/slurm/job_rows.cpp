@@ -142,6 +142,7 @@ Words filters_of(const JobQuery& query) {
     Words filters;
     // squeue reads "7+1" as 7, and sacct does not know it by that name until it starts.
     if (query.id) filters.push_back("--jobs=" + (query.id->part ? query.id->whole() : *query.id).text());
+    if (query.only_jobs) filters.push_back("--jobs=" + *query.only_jobs);
     if (query.is_of_own_jobs()) filters.push_back(format("--user={}", ::getuid()));
     if (query.users) filters.push_back("--user=" + *query.users);
     if (query.accounts) filters.push_back("--account=" + *query.accounts);
@@ -181,6 +182,7 @@ std::optional<Bytes> parse_measured_size(std::string_view text) {
 void for_each_accounted_run(const JobQuery& query, const std::function<void(JobRow&)>& visit) {
     Words options = filters_of(query);
     if (!query.is_of_own_jobs() && !query.users) options.emplace_back("--allusers");
+    if (!query.has_steps) options.emplace_back("--allocations");
     // sacct splits a name at commas and drops its quotes.
     if (query.name && query.name->find_first_of(",'\"\\") == npos) options.push_back("--name=" + *query.name);
     if (query.since) options.push_back("--starttime=" + *query.since);

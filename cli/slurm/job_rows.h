@@ -22,7 +22,9 @@ struct JobQuery {
     Detail detail = Detail::outcome;
     std::optional<std::string> since = {}, until = {}, name = {};
     std::optional<std::string> users = {}, accounts = {}, partitions = {}; // Each is a list with commas.
-    bool all_users = false; // Otherwise, with neither `id` nor `users`, the caller's own.
+    bool all_users = false;                    // Otherwise, with neither `id` nor `users`, the caller's own.
+    bool has_steps = true;                     // slurmdbd takes ten times as long with them.
+    std::optional<std::string> only_jobs = {}; // Ids with commas.
 
     bool is_of_own_jobs() const { return !id && !all_users && !users; }
 };

@@ -20,7 +20,7 @@ namespace {
 constexpr Time pause_between_submissions{1500};
 constexpr Time life_in_stream{16'000};
 constexpr std::chrono::seconds longest_refresh{600};
-constexpr std::time_t accounting_lag_seconds = 900;
+constexpr std::time_t accounting_lag_seconds = 300;
 constexpr std::size_t file_count = 32;
 
 // Each sample has one place in a file of these, which another may take.
@@ -67,8 +67,12 @@ bool is_recent_enough(const Refresh& refresh, Time last_use, Time now) {
 
 HistoryCache::HistoryCache() : host_(name_of_host()) {}
 
+std::string HistoryCache::cluster_file(const std::string& name) const {
+    return format("{}.{}", comment_word(refresh_.site.value().cluster), name);
+}
+
 std::string HistoryCache::file_of(std::size_t number) const {
-    return format("{}.runs-{:02}", comment_word(refresh_.site.value().cluster), number);
+    return cluster_file(format("runs-{:02}", number));
 }
 
 std::optional<GroupRuns> HistoryCache::read_file_of(const std::string& group) const {
@@ -103,12 +107,12 @@ Reading<std::vector<PastRun>> HistoryCache::wait_for_runs(const std::string& gro
         if (is_overdue || clock_now() > deadline) return unknown("Slurm has not answered in time");
         if (!is_free || ::flock(lock.number(), LOCK_EX | LOCK_NB) != 0) continue;
         if (std::exchange(has_asked, true)) return unknown("the cache was lost");
-        start_refresh(lock, group);
+        start_refresh(lock, group, now - last_use >= pause_between_submissions);
     }
 }
 
 // The child keeps the lock.
-void HistoryCache::start_refresh(const Descriptor& lock, const std::string& group) {
+void HistoryCache::start_refresh(const Descriptor& lock, const std::string& group, bool follows_pause) {
     refresh_ = {wall_clock_now(), std::nullopt, {}, refresh_.site, refresh_.queries};
     refresh_.queries.spend(refresh_.began);
     directory_.write(host_, refresh_);
@@ -120,19 +124,22 @@ void HistoryCache::start_refresh(const Descriptor& lock, const std::string& grou
     close_all_descriptors_but({lock.number()});
     ::alarm(2 * longest_refresh.count());
     try {
-        refresh(group);
+        refresh(group, follows_pause);
     } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the lock goes, and the next one tries again.
     }
     std::_Exit(0);
 }
 
-void HistoryCache::refresh(const std::string& group) {
+void HistoryCache::refresh(const std::string& group, bool follows_pause) {
     limit_time_of_programs(longest_refresh);
     try {
         const SlurmConfig config = SlurmConfig::load();
         refresh_.site = read_site_facts(config);
         directory_.write(host_, refresh_);
-        read_accounting(config, group);
+        const Descriptor lock = directory_.open(cluster_file("lock")); // Other hosts write the same files.
+        ::flock(lock.number(), LOCK_EX);
+        read_accounting(group);
+        if (follows_pause) add_steps(config, group);
     } catch (const std::exception& error) {
         refresh_.failure = error.what();
     }
@@ -140,19 +147,8 @@ void HistoryCache::refresh(const std::string& group) {
     directory_.write(host_, refresh_);
 }
 
-void HistoryCache::read_accounting(const SlurmConfig& config, const std::string& group) {
-    const std::string last_read = comment_word(refresh_.site->cluster) + ".read";
-    const Descriptor lock = directory_.open(last_read + ".lock"); // Other hosts write the same files.
-    ::flock(lock.number(), LOCK_EX);
-    std::map<std::string, Measurement> measurements;
-    const auto measure = [&](const std::string& partition) {
-        const auto [entry, is_new] = measurements.try_emplace(partition);
-        if (is_new)
-            entry->second = of_last_minutes<Measurement>("measurement-" + digest_text(partition), [&] {
-                return measurement_of(config, read_nodes(), partition);
-            });
-        return entry->second;
-    };
+void HistoryCache::read_accounting(const std::string& group) {
+    const std::string last_read = cluster_file("read");
     const std::time_t now = std::time(nullptr);
     const auto before = directory_.read<std::time_t>(last_read);
     const bool is_whole = !before || *before > now + accounting_lag_seconds || !read_file_of(group);
@@ -161,7 +157,7 @@ void HistoryCache::read_accounting(const SlurmConfig& config, const std::string&
     std::array<GroupRuns, file_count> added;
     for (;; seconds /= 2) {
         try {
-            for (auto& [digest, runs] : read_past_runs(seconds, measure))
+            for (auto& [digest, runs] : read_past_runs(seconds))
                 added[file_number_of(digest)][digest] = std::move(runs);
             break;
         } catch (const SlurmError& error) {
@@ -176,6 +172,18 @@ void HistoryCache::read_accounting(const SlurmConfig& config, const std::string&
         directory_.write(file_of(number), *std::move(groups));
     }
     directory_.write(last_read, now);
+}
+
+void HistoryCache::add_steps(const SlurmConfig& config, const std::string& group) {
+    auto groups = read_file_of(group);
+    if (!groups) return;
+    std::vector<PastRun> read = read_steps((*groups)[group], [&](const std::string& partition) {
+        return of_last_minutes<Measurement>("measurement-" + digest_text(partition),
+                                            [&] { return measurement_of(config, read_nodes(), partition); });
+    });
+    if (read.empty()) return;
+    merge_runs(*groups, {{group, std::move(read)}}, std::time(nullptr));
+    directory_.write(file_of(file_number_of(group)), *std::move(groups));
 }
 
 std::optional<std::time_t> HistoryCache::lowered_at(std::uint64_t sample) const {

@@ -47,11 +47,13 @@ public:
 
 private:
     Reading<std::vector<PastRun>> wait_for_runs(const std::string& group, Time last_use, Time deadline);
+    std::string cluster_file(const std::string& name) const;
     std::string file_of(std::size_t number) const;
     std::optional<GroupRuns> read_file_of(const std::string& group) const;
-    void start_refresh(const Descriptor& lock, const std::string& group);
-    void refresh(const std::string& group);
-    void read_accounting(const SlurmConfig& config, const std::string& group);
+    void start_refresh(const Descriptor& lock, const std::string& group, bool follows_pause);
+    void refresh(const std::string& group, bool follows_pause);
+    void read_accounting(const std::string& group);
+    void add_steps(const SlurmConfig& config, const std::string& group);
 
     CacheDirectory directory_;
     std::string host_;

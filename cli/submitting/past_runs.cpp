@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::array every_option = {MemoryRequest::Per::node, MemoryRequest::Per::cpu, MemoryRequest::Per::gpu};
 constexpr std::size_t most_runs_of_file = 4 * most_runs_of_group;
+constexpr std::size_t most_runs_with_steps = 30;
 
 bool has_smaller_step(const Run& run) {
     return std::any_of(run.steps.begin(), run.steps.end(), [&run](const StepRow& step) {
@@ -66,14 +67,11 @@ void keep_newest(std::vector<PastRun>& runs, std::time_t now) {
     runs.erase(runs.begin(), first_kept);
 }
 
-} // namespace
-
-std::vector<PastRun> past_runs_of(const Job& job) {
+void add_past_runs(std::vector<PastRun>& runs, const Job& job, bool has_steps) {
     std::vector<SizeEvidence> evidence;
     for (const MemoryRequest::Per per : every_option) evidence.emplace_back(per).add(job);
-    std::vector<PastRun> runs;
     for (const Run& run : job.runs) {
-        if (!has_ended(run.state) || !run.start || !(run.has_started() || run.record || run.peak)) continue;
+        if (!has_ended(run.state) || !run.start || !run.memory_per_node()) continue;
         PastRun& past = runs.emplace_back();
         std::tie(past.job, past.shown_id, past.start, past.end) =
             std::tuple(job.raw_id, job.id.text(), *run.start, run.end.value_or(*run.start));
@@ -83,27 +81,36 @@ std::vector<PastRun> past_runs_of(const Job& job) {
         past.nodes = run.node_count();
         past.has_failed = run.was_short() || run.state == RunState::failed || run.state == RunState::timeout;
         past.has_completed = run.state == RunState::completed && !past.has_failed;
+        past.has_steps = has_steps;
+        past.needs_steps = !run.record && !run.peak && (past.has_completed || run.state == RunState::requeued);
         past.has_smaller_step = has_smaller_step(run);
         if (!job.size_keys.layout.empty()) past.site_allows_retry = !job.size_keys.site_forbids_retry;
         for (std::size_t per = 0; per < every_option.size(); ++per) {
             past.had[per] = RunShape(job, run).had(every_option[per]);
             past.evidence.emplace_back();
             for (const RunEvidence& one : evidence[per].runs()) {
-                if (one.start == run.start) past.evidence.back() = one;
+                if (one.start == run.start && (has_steps || !past.needs_steps)) past.evidence.back() = one;
             }
         }
     }
-    return runs;
 }
+
+bool is_same_run(const PastRun& one, const PastRun& other) {
+    return one.job == other.job && one.start == other.start;
+}
+
+} // namespace
 
 void merge_runs(GroupRuns& kept, GroupRuns added, std::time_t now) {
     for (auto& [group, newer] : added) {
-        std::set<std::pair<std::uint32_t, std::time_t>> known;
-        for (const PastRun& run : newer) known.emplace(run.job, run.start);
-        for (PastRun& run : kept[group]) {
-            if (known.count({run.job, run.start}) == 0) newer.push_back(std::move(run));
+        std::vector<PastRun>& runs = kept[group];
+        std::map<std::pair<std::uint32_t, std::time_t>, std::size_t> places;
+        for (const PastRun& run : runs) places.emplace(std::pair(run.job, run.start), &run - runs.data());
+        for (PastRun& run : newer) {
+            const auto [place, is_new] = places.emplace(std::pair(run.job, run.start), runs.size());
+            if (is_new) runs.emplace_back();
+            if (run.has_steps || !runs[place->second].has_steps) runs[place->second] = std::move(run);
         }
-        kept[group] = std::move(newer);
     }
     std::vector<std::pair<std::time_t, std::string>> by_last_end;
     for (auto& [group, runs] : kept) {
@@ -118,20 +125,49 @@ void merge_runs(GroupRuns& kept, GroupRuns added, std::time_t now) {
     }
 }
 
-GroupRuns read_past_runs(std::time_t seconds, const std::function<Measurement(const std::string&)>& measure) {
+GroupRuns read_past_runs(std::time_t seconds) {
     const std::time_t now = std::time(nullptr);
+    JobQuery query = {std::nullopt, Detail::submission, format("now-{}minutes", seconds / 60 + 1)};
+    query.has_steps = false;
     GroupRuns groups;
     GroupFinder finder;
-    for_each_job({std::nullopt, Detail::submission, format("now-{}minutes", seconds / 60 + 1)}, [&](Job& job) {
+    for_each_accounted_job(query, [&](const Job& job) {
         const auto group = has_ended(job.runs[0].state) && !job.id.part ? finder.digest_for(job) : std::nullopt;
         if (!group) return;
-        const auto has_only_max_rss = [](const Run& run) { return run.max_rss && !run.peak && !run.was_hit(); };
-        if (std::any_of(job.runs.begin(), job.runs.end(), has_only_max_rss)) job.measurement = measure(job.partition);
         std::vector<PastRun>& runs = groups[*group];
-        for (PastRun& run : past_runs_of(job)) runs.push_back(std::move(run));
+        add_past_runs(runs, job, false);
         if (runs.size() > 2 * most_runs_of_group) keep_newest(runs, now);
     });
     return groups;
+}
+
+std::vector<PastRun> read_steps(const std::vector<PastRun>& runs,
+                                const std::function<Measurement(const std::string&)>& measure) {
+    const auto first = runs.end() - static_cast<std::ptrdiff_t>(std::min(runs.size(), most_runs_with_steps));
+    std::set<std::string> ids;
+    for (auto run = first; run != runs.end(); ++run) {
+        if (run->needs_steps && !run->has_steps) ids.insert(run->shown_id);
+    }
+    // One run shows how the script divides its memory.
+    const auto shows_steps = [](const PastRun& run) { return run.has_completed && run.has_steps; };
+    const auto completed = std::find_if(runs.rbegin(), runs.rend(), std::mem_fn(&PastRun::has_completed));
+    if (completed != runs.rend() && completed.base() > first && std::none_of(first, runs.end(), shows_steps))
+        ids.insert(completed->shown_id);
+    std::vector<PastRun> read;
+    if (ids.empty()) return read;
+    JobQuery query = {std::nullopt, Detail::submission};
+    query.only_jobs = join({ids.begin(), ids.end()}, ",");
+    for_each_accounted_job(query, [&](Job& job) {
+        const auto has_only_max_rss = [](const Run& run) { return run.max_rss && !run.peak && !run.was_hit(); };
+        if (std::any_of(job.runs.begin(), job.runs.end(), has_only_max_rss)) job.measurement = measure(job.partition);
+        add_past_runs(read, job, true);
+    });
+    // Ids come round again.
+    const auto is_strange = [&](const PastRun& run) {
+        return std::none_of(first, runs.end(), [&run](const PastRun& one) { return is_same_run(one, run); });
+    };
+    read.erase(std::remove_if(read.begin(), read.end(), is_strange), read.end());
+    return read;
 }
 
 } // namespace oomwhy

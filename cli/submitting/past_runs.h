@@ -16,6 +16,8 @@ struct PastRun {
     std::uint64_t sample = 0;
     std::uint64_t nodes = 1;
     bool has_completed = false, has_failed = false; // One that was cancelled or preempted has done neither.
+    bool has_steps = false;                         // They have been read.
+    bool needs_steps = false;                       // Only its MaxRSS can tell what it used.
     bool has_smaller_step = false;                  // srun gave a step only a part of the memory.
     std::optional<bool> site_allows_retry;          // As its node knew.
     // These two are in the order of MemoryRequest::Per.
@@ -24,17 +26,20 @@ struct PastRun {
 
     auto fields() {
         return std::tie(job, shown_id, start, end, layout, partition, sample, nodes, has_completed, has_failed,
-                        has_smaller_step, site_allows_retry, had, evidence);
+                        has_steps, needs_steps, has_smaller_step, site_allows_retry, had, evidence);
     }
 };
 // By the group's digest. Each has the run that ended first at its front.
 using GroupRuns = std::map<std::string, std::vector<PastRun>>;
 
-std::vector<PastRun> past_runs_of(const Job& job);
 // Takes the newer word on a run that both have, and drops what is old or too much.
 void merge_runs(GroupRuns& kept, GroupRuns added, std::time_t now);
 
-// The caller's own that have ended within this time. Throws if Slurm's commands fail.
-GroupRuns read_past_runs(std::time_t seconds, const std::function<Measurement(const std::string& partition)>& measure);
+// These two throw if Slurm's commands fail.
+// The caller's own that have ended within this time, without their steps.
+GroupRuns read_past_runs(std::time_t seconds);
+// Those among a group's newest whose steps are worth a query, read again with them.
+std::vector<PastRun> read_steps(const std::vector<PastRun>& runs,
+                                const std::function<Measurement(const std::string& partition)>& measure);
 
 } // namespace oomwhy

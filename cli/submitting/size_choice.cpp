@@ -110,7 +110,8 @@ private:
     std::string reason_for_no_evidence() const {
         if (question_.runs.empty()) return format("no earlier run of {} is known", group());
         if (runs_.empty()) return format("the earlier runs of {} had other CPUs, nodes or GPUs", group());
-        return format("no run of {} has completed", group());
+        const bool has_completed = std::any_of(runs_.begin(), runs_.end(), std::mem_fn(&PastRun::has_completed));
+        return format("no run of {} has {}", group(), has_completed ? "a known peak" : "completed");
     }
 
     std::string reason_for(const NextSize& next) const {

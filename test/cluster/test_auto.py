@@ -137,6 +137,11 @@ def test_runs_from_before_the_option_count(site):
     script = write_script(site, "--mem=800M")
     Submitted(site, f"sbatch --oomwhy-comment=always {script} 100").sizes()
     assert asked(line_for(site, f"OOMWHY_AUTO=on sbatch ./{script} 100"))[1] < 250
+    if site.platform.slurm >= "24.11":  # MaxRSS is the kernel's peak.
+        unrecorded = write_script(site, "--mem=800M")
+        Submitted(site, f"sbatch {unrecorded} 100").sizes()
+        line = line_for(site, f"sbatch {AUTO} {unrecorded} 100")
+        assert asked(line)[1] < 250 and "by Slurm's figures" in line
     site.user(f"mkdir -p elsewhere; cp {script} elsewhere")
     assert "no earlier run" in line_for(site, f"sbatch {AUTO} elsewhere/{script} 100")
 
