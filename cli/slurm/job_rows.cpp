@@ -150,12 +150,6 @@ Words filters_of(const JobQuery& query) {
     return filters;
 }
 
-std::size_t sacct_column_count(Detail detail) {
-    if (detail != Detail::submission) return detail == Detail::usage ? sacct::directory : sacct::alloc_tres;
-    static const std::string known = output_of({"sacct", "--helpformat"});
-    return contains(known, "StdOut") ? sacct::count : contains(known, "SubmitLine") ? sacct::output : sacct::line;
-}
-
 void require_accepted_times(const JobQuery& query, const Outcome& outcome) {
     using Kind = SlurmError::Kind;
     const std::string since = in_quotes(query.since.value_or(""));
@@ -179,6 +173,12 @@ std::optional<Bytes> parse_measured_size(std::string_view text) {
     return bytes ? Bytes(*bytes) : parse_slurm_size(text);
 }
 
+std::size_t sacct_column_count(Detail detail) {
+    if (detail != Detail::submission) return detail == Detail::usage ? sacct::directory : sacct::alloc_tres;
+    static const std::string known = output_of({"sacct", "--helpformat"});
+    return contains(known, "StdOut") ? sacct::count : contains(known, "SubmitLine") ? sacct::output : sacct::line;
+}
+
 void for_each_accounted_run(const JobQuery& query, const std::function<void(JobRow&)>& visit) {
     Words options = filters_of(query);
     if (!query.is_of_own_jobs() && !query.users) options.emplace_back("--allusers");
@@ -188,7 +188,8 @@ void for_each_accounted_run(const JobQuery& query, const std::function<void(JobR
     if (query.since) options.push_back("--starttime=" + *query.since);
     if (query.since || query.until) options.push_back("--endtime=" + query.until.value_or("now"));
     std::optional<JobRow> read;
-    const Words columns(sacct::names.begin(), sacct::names.begin() + sacct_column_count(query.detail));
+    const std::size_t count = query.sacct_columns ? *query.sacct_columns : sacct_column_count(query.detail);
+    const Words columns(sacct::names.begin(), sacct::names.begin() + count);
     const Outcome outcome = read_sacct_rows(columns, options, [&](const Row& row) {
         if (contains(row[both::id], ".")) return read ? read_accounted_step(*read, row, query.detail) : void();
         if (read) visit(*read); // Its steps have followed it.

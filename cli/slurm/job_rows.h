@@ -22,9 +22,10 @@ struct JobQuery {
     Detail detail = Detail::outcome;
     std::optional<std::string> since = {}, until = {}, name = {};
     std::optional<std::string> users = {}, accounts = {}, partitions = {}; // Each is a list with commas.
-    bool all_users = false;                    // Otherwise, with neither `id` nor `users`, the caller's own.
-    bool has_steps = true;                     // slurmdbd takes ten times as long with them.
-    std::optional<std::string> only_jobs = {}; // Ids with commas.
+    bool all_users = false;                        // Otherwise, with neither `id` nor `users`, the caller's own.
+    bool has_steps = true;                         // slurmdbd takes ten times as long with them.
+    std::optional<std::string> only_jobs = {};     // Ids with commas.
+    std::optional<std::size_t> sacct_columns = {}; // If `sacct_column_count` is known, which spares a command.
 
     bool is_of_own_jobs() const { return !id && !all_users && !users; }
 };
@@ -77,6 +78,8 @@ struct JobRow {
 
 // Each of these throws if Slurm's command fails.
 
+// How many of them this release of sacct has.
+std::size_t sacct_column_count(Detail detail);
 // In the order of submission, which a requeue sets anew. Jobs of another name can be among them.
 void for_each_accounted_run(const JobQuery& query, const std::function<void(JobRow&)>& visit);
 // Those that the controller has, whatever their name and time.

@@ -19,6 +19,9 @@ namespace {
 // share an answer, four times a minute.
 constexpr Time pause_between_submissions{1500};
 constexpr Time life_in_stream{16'000};
+// For the site's settings and the runs' steps, once the runs themselves are known.
+constexpr Time longest_wait_for_extras{900};
+constexpr Time life_of_site_facts = std::chrono::hours(24);
 constexpr std::chrono::seconds longest_refresh{600};
 constexpr std::time_t accounting_lag_seconds = 300;
 constexpr std::size_t file_count = 32;
@@ -60,9 +63,9 @@ Time touch(const Descriptor& file) {
 } // namespace
 
 bool is_recent_enough(const Refresh& refresh, Time last_use, Time now) {
-    if (!refresh.ended || refresh.began > now + life_in_stream) return false; // The clock can be set back.
+    if (!refresh.answered || refresh.began > now + life_in_stream) return false; // The clock can be set back.
     const Time life = now - last_use < pause_between_submissions ? life_in_stream : Time();
-    return now - *refresh.ended <= life || refresh.queries.next(now) > now;
+    return now - *refresh.answered <= life || refresh.queries.next(now) > now;
 }
 
 HistoryCache::HistoryCache() : host_(name_of_host()) {}
@@ -88,22 +91,24 @@ Reading<std::vector<PastRun>> HistoryCache::runs_of(const std::string& group, Ti
 
 Reading<std::vector<PastRun>> HistoryCache::wait_for_runs(const std::string& group, Time last_use, Time deadline) {
     const Time now = wall_clock_now();
+    const Time end_of_patience = std::min(clock_now() + longest_wait_for_extras, deadline);
     const auto unknown = [](const std::string& reason) { return Failure{"the earlier runs cannot be read", reason}; };
     for (bool has_asked = false;; std::this_thread::sleep_for(Time(10))) {
         const Descriptor lock = directory_.open(host_ + ".lock");
         const bool is_free = ::flock(lock.number(), LOCK_EX | LOCK_NB) == 0;
         if (!is_free && errno != EWOULDBLOCK) return Failure::of_errno("the cache cannot be locked", errno);
         refresh_ = directory_.read<Refresh>(host_).value_or(Refresh());
-        const bool is_recent = is_recent_enough(refresh_, last_use, now);
+        const bool has_enough = clock_now() >= end_of_patience && now < refresh_.site_read + life_of_site_facts;
+        const bool is_recent = is_recent_enough(refresh_, last_use, now) && (refresh_.has_ended || has_enough);
         if (is_recent && !refresh_.failure.empty()) return unknown(refresh_.failure);
-        if (is_recent || !is_free) ::flock(lock.number(), LOCK_UN);
+        if (is_recent) ::flock(lock.number(), LOCK_UN);
         if (auto groups = is_recent ? read_file_of(group) : std::nullopt) {
             merge_runs(*groups, {}, std::time(nullptr));
             return std::move((*groups)[group]);
         }
         // Another submission has already waited for this in vain.
         const bool is_overdue =
-            !is_free && !refresh_.ended && refresh_.began != Time() && now > refresh_.began + longest_sizing;
+            !is_free && !refresh_.answered && refresh_.began != Time() && now > refresh_.began + longest_sizing;
         if (is_overdue || clock_now() > deadline) return unknown("Slurm has not answered in time");
         if (!is_free || ::flock(lock.number(), LOCK_EX | LOCK_NB) != 0) continue;
         if (std::exchange(has_asked, true)) return unknown("the cache was lost");
@@ -113,7 +118,7 @@ Reading<std::vector<PastRun>> HistoryCache::wait_for_runs(const std::string& gro
 
 // The child keeps the lock.
 void HistoryCache::start_refresh(const Descriptor& lock, const std::string& group, bool follows_pause) {
-    refresh_ = {wall_clock_now(), std::nullopt, {}, refresh_.site, refresh_.queries};
+    refresh_ = {wall_clock_now(), std::nullopt, false, {}, refresh_.site, refresh_.site_read, refresh_.queries};
     refresh_.queries.spend(refresh_.began);
     directory_.write(host_, refresh_);
     if (::fork() != 0) return;
@@ -130,24 +135,42 @@ void HistoryCache::start_refresh(const Descriptor& lock, const std::string& grou
     std::_Exit(0);
 }
 
+// The runs come first, since a submission can go by settings that it has from before.
 void HistoryCache::refresh(const std::string& group, bool follows_pause) {
     limit_time_of_programs(longest_refresh);
+    const auto read_runs = [&] {
+        read_accounting(group);
+        refresh_.answered = wall_clock_now();
+        directory_.write(host_, refresh_);
+    };
     try {
+        const std::string cluster = refresh_.site ? refresh_.site->cluster : "";
+        if (refresh_.site) read_runs();
         const SlurmConfig config = SlurmConfig::load();
         refresh_.site = read_site_facts(config);
+        refresh_.site_read = wall_clock_now();
+        if (refresh_.site->cluster != cluster) refresh_.answered.reset();
         directory_.write(host_, refresh_);
-        const Descriptor lock = directory_.open(cluster_file("lock")); // Other hosts write the same files.
-        ::flock(lock.number(), LOCK_EX);
-        read_accounting(group);
+        if (!refresh_.answered) read_runs();
         if (follows_pause) add_steps(config, group);
     } catch (const std::exception& error) {
         refresh_.failure = error.what();
     }
-    refresh_.ended = wall_clock_now();
+    refresh_.answered = refresh_.answered.value_or(wall_clock_now());
+    refresh_.has_ended = true;
     directory_.write(host_, refresh_);
 }
 
+// Other hosts write the same files.
+Descriptor HistoryCache::lock_cluster() const {
+    Descriptor lock = directory_.open(cluster_file("lock"));
+    ::flock(lock.number(), LOCK_EX);
+    return lock;
+}
+
 void HistoryCache::read_accounting(const std::string& group) {
+    const Descriptor lock = lock_cluster();
+    const auto columns = of_last_minutes<std::size_t>("columns", [] { return sacct_column_count(Detail::submission); });
     const std::string last_read = cluster_file("read");
     const std::time_t now = std::time(nullptr);
     const auto before = directory_.read<std::time_t>(last_read);
@@ -157,7 +180,7 @@ void HistoryCache::read_accounting(const std::string& group) {
     std::array<GroupRuns, file_count> added;
     for (;; seconds /= 2) {
         try {
-            for (auto& [digest, runs] : read_past_runs(seconds))
+            for (auto& [digest, runs] : read_past_runs(seconds, columns))
                 added[file_number_of(digest)][digest] = std::move(runs);
             break;
         } catch (const SlurmError& error) {
@@ -175,6 +198,7 @@ void HistoryCache::read_accounting(const std::string& group) {
 }
 
 void HistoryCache::add_steps(const SlurmConfig& config, const std::string& group) {
+    const Descriptor lock = lock_cluster();
     auto groups = read_file_of(group);
     if (!groups) return;
     std::vector<PastRun> read = read_steps((*groups)[group], [&](const std::string& partition) {

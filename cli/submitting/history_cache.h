@@ -10,12 +10,14 @@ namespace oomwhy {
 // The last attempt to bring the cache up to date from this host. Its times are by the wall clock.
 struct Refresh {
     Time began{};
-    std::optional<Time> ended = {};
+    std::optional<Time> answered = {}; // With the runs, or with a failure.
+    bool has_ended = false;
     std::string failure = {};
     std::optional<SiteFacts> site = {}; // An earlier attempt's, if this one has not come so far.
+    Time site_read{};
     TokenBucket queries{120, Time(10'000)};
 
-    auto fields() { return std::tie(began, ended, failure, site, queries); }
+    auto fields() { return std::tie(began, answered, has_ended, failure, site, site_read, queries); }
 };
 
 // Whether a submission at `now`, which follows one at `last_use`, may go by this.
@@ -52,6 +54,7 @@ private:
     std::optional<GroupRuns> read_file_of(const std::string& group) const;
     void start_refresh(const Descriptor& lock, const std::string& group, bool follows_pause);
     void refresh(const std::string& group, bool follows_pause);
+    Descriptor lock_cluster() const;
     void read_accounting(const std::string& group);
     void add_steps(const SlurmConfig& config, const std::string& group);
 

@@ -125,10 +125,11 @@ void merge_runs(GroupRuns& kept, GroupRuns added, std::time_t now) {
     }
 }
 
-GroupRuns read_past_runs(std::time_t seconds) {
+GroupRuns read_past_runs(std::time_t seconds, std::size_t sacct_columns) {
     const std::time_t now = std::time(nullptr);
     JobQuery query = {std::nullopt, Detail::submission, format("now-{}minutes", seconds / 60 + 1)};
     query.has_steps = false;
+    query.sacct_columns = sacct_columns;
     GroupRuns groups;
     GroupFinder finder;
     for_each_accounted_job(query, [&](const Job& job) {

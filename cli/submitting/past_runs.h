@@ -37,7 +37,7 @@ void merge_runs(GroupRuns& kept, GroupRuns added, std::time_t now);
 
 // These two throw if Slurm's commands fail.
 // The caller's own that have ended within this time, without their steps.
-GroupRuns read_past_runs(std::time_t seconds);
+GroupRuns read_past_runs(std::time_t seconds, std::size_t sacct_columns);
 // Those among a group's newest whose steps are worth a query, read again with them.
 std::vector<PastRun> read_steps(const std::vector<PastRun>& runs,
                                 const std::function<Measurement(const std::string& partition)>& measure);

@@ -294,7 +294,7 @@ TEST_CASE("a stream of submissions shares four queries a minute, and a pause bri
             if (is_recent_enough(refresh, now - gap, now)) continue;
             ++queries;
             refresh.queries.spend(now);
-            refresh.ended = refresh.began = now;
+            refresh.answered = refresh.began = now;
         }
         return queries;
     };
