@@ -74,6 +74,10 @@ std::optional<std::uint64_t> RunShape::times_in_memory(Bytes size) const {
 // Fewer than its CPUs with --threads-per-core=1, or where Slurm added CPUs for the memory.
 std::optional<std::uint64_t> RunShape::shares_by_accounting(Per per) const {
     if (per != Per::cpu) return tres_count(run_.alloc_tres, "gres/gpu");
+    // A retry overwrites what the run had asked for, but not the record's "4c1n".
+    const std::string_view layout = job_.size_keys.layout;
+    const auto asked_cpus = parse_integer(layout.substr(0, layout.find('c')));
+    if (job_.size_keys.requested && asked_cpus > 0U && asked_cpus == cpus_) return cpus_;
     if (const auto stored = request_in_req_mem(run_.requested_memory); stored && stored->per == per)
         return fewer(cpus_, times_in_memory(stored->size));
     const auto requested = tres_memory(run_.requested_tres);

@@ -18,9 +18,10 @@ constexpr std::size_t most_runs_of_file = 4 * most_runs_of_group;
 constexpr std::size_t most_runs_with_steps = 30;
 
 bool has_smaller_step(const Run& run) {
-    return std::any_of(run.steps.begin(), run.steps.end(), [&run](const StepRow& step) {
-        return parse_integer(step.name) && step.memory && *step.memory / step.node_count < run.memory_per_node();
-    });
+    // 20.11 does not keep a step's memory.
+    return run.code == Code::step_limit || std::any_of(run.steps.begin(), run.steps.end(), [&run](const StepRow& step) {
+               return parse_integer(step.name) && step.memory && *step.memory / step.node_count < run.memory_per_node();
+           });
 }
 
 std::string layout_of_run(const Run& run) {

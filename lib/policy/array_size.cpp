@@ -20,7 +20,7 @@ bool has_failed_unexplained(const TaskRun& run) {
 bool doubts_smaller_size(const std::vector<TaskRun>& runs, Bytes requested_on_node) {
     bool lowered_failed = false, other_failed = false;
     for (const TaskRun& run : runs) {
-        if (run.has_smaller_step) return true;
+        if (run.has_smaller_step || (run.record && run.record->cause() == Cause::step_limit)) return true;
         if (has_failed_unexplained(run)) (run.memory < requested_on_node ? lowered_failed : other_failed) = true;
     }
     return lowered_failed && !other_failed;

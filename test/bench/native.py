@@ -9,6 +9,7 @@ from pathlib import Path
 
 from accounting import install_tools, measure
 from digest import digest_rows
+from submissions import submission_rows
 from waste import waste_rows
 
 KILLED = {"State": '"FAILED"', "ExitCode": '"1:0"',
@@ -58,3 +59,4 @@ if __name__ == "__main__":
     explain_large_array(sys.argv[1])
     print("\n".join(waste_rows(f"{sys.argv[1]}/bin/oomwhy")))
     print("\n".join(digest_rows(f"{sys.argv[1]}/bin/oomwhy")))
+    print("\n".join(submission_rows(f"{sys.argv[1]}/bin/oomwhy")))

@@ -44,8 +44,11 @@ class Submitted:
 
         def listed():
             runs = {}
-            for row in self.site.root(f"sacct -anPDX -j {self.id} -o jobid,state,alloctres,comment").splitlines():
-                job, state, tres, comment = row.split("|", 3)
+            rows = self.site.root(f"sacct -anPDX -j {self.id} -o jobid,user,state,alloctres,comment")
+            for row in rows.splitlines():
+                job, user, state, tres, comment = row.split("|", 4)
+                if user == "root":  # What older releases make up for a short job, until they hear of its start.
+                    return None
                 size = re.search(r"mem=([\d.]+[MG])", tres)
                 runs.setdefault(job, []).append((state.split()[0], size and mib(size[1]), fields_of(comment)))
             return all(one[-1][0] not in ("PENDING", "RUNNING", "REQUEUED") for one in runs.values()) and runs

@@ -105,6 +105,7 @@ def test_each_kind_of_request(site):
     assert "this site allows no retry" in line_for(site, f"sleep 2; oomwhy sbatch {script} 100")
 
 
+@pytest.mark.only(lambda platform: platform.slurm != "20.11", "20.11 sets no limit for --mem-per-gpu")
 @pytest.mark.config(slurm=None)
 def test_memory_for_each_gpu(site):
     site.configure_gpus({**SOON, "AccountingStorageTRES": "gres/gpu"})

@@ -36,10 +36,10 @@ def test_shares_losses_and_change(slurm: Recorded, two_weeks: Accounting) -> Non
     assert totals == {
         "runs": 5, "unmeasured_runs": 0, "held_mib_seconds": 1000 * gb_hour, "unused_mib_seconds": 450 * gb_hour,
         "unused_percent": 45, "unused_is": "exact", "lost_runs": 3, "lost_mib_seconds": 300 * gb_hour,
-        "lost_core_seconds": 60 * 3600, "before": {
+        "lost_core_seconds": 60 * 3600, "sized_runs": 0, "saved_by_sizing_mib_seconds": 0, "before": {
             "runs": 3, "unmeasured_runs": 0, "held_mib_seconds": 1300 * gb_hour, "unused_mib_seconds": 1000 * gb_hour,
             "unused_percent": 76, "unused_is": "exact", "lost_runs": 1, "lost_mib_seconds": 100 * gb_hour,
-            "lost_core_seconds": 20 * 3600}}
+            "lost_core_seconds": 20 * 3600, "sized_runs": 0, "saved_by_sizing_mib_seconds": 0}}
     assert [(row["user"], row["unused_percent"], row["before"]["unused_percent"]) for row in waste["groups"]] == [
         ("ann", 75, 90), ("bob", 25, 0)]
     lost = [one["value"] for one in slurm.json("metrics --since now-7days")["metrics"] if "_lost_" in one["name"]]

@@ -18,6 +18,9 @@ SCENES = [
      "--wrap 'hog 400 && echo done'; cat cured.out", "[retried]\ndone\n"),
     ("A roomy job keeps its true peak, and is sized down",
      "sbatch -J roomy --wait --oomwhy-comment=always --mem=1G -o /dev/null --wrap 'hog 100 1'", "Submitted"),
+    ("With one more line, a script takes its size from its earlier runs",
+     "printf '%s\\n' '#!/bin/sh' '#SBATCH --mem=1G' '#SBATCH --oomwhy-auto' 'hog 100 1' >align.sh; "
+     "for run in 1 2 3; do sbatch --wait align.sh; done", "in place of 1G: 2 runs"),
     ("The reasons stay in accounting", "sacct -DXP -o jobid,jobname,state,comment", "[oomwhy node-memory]"),
     ("Whose fault were they?", "oomwhy list", "the site's"),
     ("What should the roomy job ask for?", "oomwhy size --name roomy --option", "--mem="),
@@ -35,7 +38,7 @@ def main() -> None:
         for title, command, expected in SCENES:
             print(f"\n# {title}\n$ {command}", flush=True)
             if command.startswith("sacct"):
-                cluster.guest.check("until [ $(sacct -aXn -o end | grep -c T) -ge 5 ]; do sleep 0.5; done")
+                cluster.guest.check("until [ $(sacct -aXn -o end | grep -c T) -ge 8 ]; do sleep 0.5; done")
             output = cluster.guest.run(f"({command}) 2>&1", user="demo").stdout
             print(output, end="", flush=True)
             if expected not in output or (output and not expected):

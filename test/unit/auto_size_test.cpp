@@ -173,7 +173,7 @@ TEST_CASE("every doubt falls back to the request as written") {
         one.question.floor = mib(800);
     }
     SECTION("a cut that saves little") {
-        one.add(Kind::peak, 400, 800);
+        one.add(Kind::peak, 420, 800);
     }
     SECTION("the sample's own failure, before another's success") {
         one.add(Kind::killed, 400, 190);
