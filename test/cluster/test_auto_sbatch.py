@@ -74,9 +74,9 @@ def test_snakemakes_executor(site):
     rule = f"r{uuid.uuid4().hex[:8]}"
 
     def job(sample, how, **options):
-        return Submitted(site, f"{LINK} sbatch --parsable --job-name {uuid.uuid4()} --output 'logs %j.log' --export=ALL "
-                               f"--comment rule_{rule}_wildcards_{sample} -A root -p main -t 5 --mem 800 --ntasks=1 "
-                               f"--cpus-per-task=1 -D $HOME {how}", **options)
+        return Submitted(site, f"{LINK} sbatch --parsable --job-name {uuid.uuid4()} --output 'logs %j.log' "
+                               f"--export=ALL --comment rule_{rule}_wildcards_{sample} -A root -p main -t 5 --mem 800 "
+                               f"--ntasks=1 --cpus-per-task=1 -D $HOME {how}", **options)
     assert job("a", '--wrap="srun -n1 hog 100 1"').sizes() == [800]
     second = job("b", "/dev/stdin", stdin=b"#!/bin/sh\nsrun -n1 hog 300 1")
     assert second.result.stdout == f"{second.id}\n" and f'1 run of "rule {rule}"' in second.line
@@ -96,7 +96,8 @@ def test_snakemake_run_twice(site):
         assert run.status == 0, run.stderr
         rows = site.root(f"sacct -aXDnP -S {since} -o state,alloctres,submitline")
         runs.append({rule: [(state, mib(size)) for state, size in
-                            re.findall(rf"(?m)^(\w+)\|.*mem=(\w+).*rule_{rule}/", rows)] for rule in ("hungry", "roomy")})
+                            re.findall(rf"(?m)^(\w+)\|.*mem=(\w+).*rule_{rule}/", rows)]
+                     for rule in ("hungry", "roomy")})
     assert runs[0]["hungry"][0] == ("REQUEUED", 300) and runs[0]["roomy"] == [("COMPLETED", 1500)]
     [(hungry_end, hungry)], [(roomy_end, roomy)] = runs[1]["hungry"], runs[1]["roomy"]
     assert hungry_end == roomy_end == "COMPLETED" and 320 < hungry < 1000 and roomy < 500
