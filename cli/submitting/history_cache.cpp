@@ -191,7 +191,7 @@ void HistoryCache::read_accounting(const std::string& group) {
         if (!is_whole && added[number].empty()) continue;
         auto groups = is_whole ? GroupRuns() : directory_.read<GroupRuns>(file_of(number));
         if (!groups) continue; // Whoever needs it has all read again.
-        merge_runs(*groups, std::move(added[number]), now);
+        merge_runs(*groups, added[number], now);
         directory_.write(file_of(number), *std::move(groups));
     }
     directory_.write(last_read, now);

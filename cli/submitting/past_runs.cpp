@@ -5,7 +5,6 @@
 #include "jobs/gather.h"
 #include "jobs/run_shape.h"
 #include "model/comment.h"
-#include "policy/input_sizing.h"
 #include "submitting/own_request.h"
 
 #include <algorithm>
@@ -14,7 +13,7 @@ namespace oomwhy {
 namespace {
 
 constexpr std::array every_option = {MemoryRequest::Per::node, MemoryRequest::Per::cpu, MemoryRequest::Per::gpu};
-constexpr std::size_t most_runs_of_file = 4 * most_runs_of_group;
+constexpr std::size_t most_runs_of_file = 2 * most_runs_of_group;
 constexpr std::size_t most_runs_with_steps = 30;
 
 bool has_smaller_step(const Run& run) {
@@ -102,15 +101,15 @@ bool is_same_run(const PastRun& one, const PastRun& other) {
 
 } // namespace
 
-void merge_runs(GroupRuns& kept, GroupRuns added, std::time_t now) {
-    for (auto& [group, newer] : added) {
+void merge_runs(GroupRuns& kept, const GroupRuns& added, std::time_t now) {
+    for (const auto& [group, newer] : added) {
         std::vector<PastRun>& runs = kept[group];
         std::map<std::pair<std::uint32_t, std::time_t>, std::size_t> places;
         for (const PastRun& run : runs) places.emplace(std::pair(run.job, run.start), &run - runs.data());
-        for (PastRun& run : newer) {
+        for (const PastRun& run : newer) {
             const auto [place, is_new] = places.emplace(std::pair(run.job, run.start), runs.size());
             if (is_new) runs.emplace_back();
-            if (run.has_steps || !runs[place->second].has_steps) runs[place->second] = std::move(run);
+            if (run.has_steps || !runs[place->second].has_steps) runs[place->second] = run;
         }
     }
     std::vector<std::pair<std::time_t, std::string>> by_last_end;

@@ -7,6 +7,7 @@
 namespace oomwhy {
 
 constexpr std::time_t history_seconds = 90 * 86400L;
+constexpr std::size_t most_runs_of_group = 2000; // The newest.
 
 struct PastRun {
     std::uint32_t job = 0; // Its raw id.
@@ -33,7 +34,7 @@ struct PastRun {
 using GroupRuns = std::map<std::string, std::vector<PastRun>>;
 
 // Takes the newer word on a run that both have, and drops what is old or too much.
-void merge_runs(GroupRuns& kept, GroupRuns added, std::time_t now);
+void merge_runs(GroupRuns& kept, const GroupRuns& added, std::time_t now);
 
 // These two throw if Slurm's commands fail.
 // The caller's own that have ended within this time, without their steps.

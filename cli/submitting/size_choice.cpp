@@ -11,9 +11,6 @@
 namespace oomwhy {
 namespace {
 
-// A smaller cut is not worth its risk.
-constexpr double worthwhile_size_percent = 90;
-
 // The earlier runs of the job's own layout, in its own option.
 class Chooser {
 public:
@@ -38,8 +35,7 @@ public:
         for (const NextSize& one : next) {
             Bytes size = std::max(size_within_guess(one.sizing, by_name, own_), question_.floor);
             const bool is_by_line = one.sizing.follows_line();
-            if (size > own_ ? !may_raise && !is_by_line : held || size > own_.percent(worthwhile_size_percent))
-                size = own_;
+            if (size > own_ ? !may_raise && !is_by_line : held.has_value()) size = own_;
             sizes.push_back(size);
         }
         const auto by_size = [](const NextSize& a, const NextSize& b) { return a.request.size < b.request.size; };

@@ -117,7 +117,7 @@ std::string lost_phrase(const UseTotals& totals) {
 std::string spared_phrase(const UseTotals& totals) {
     if (totals.sized_runs == 0) return {};
     const auto spared = static_cast<std::uint64_t>(std::abs(totals.spared_mib_seconds));
-    const std::string chose = format("oomwhy chose the size of {}", count_phrase(totals.sized_runs, "run"));
+    std::string chose = format("oomwhy chose the size of {}", count_phrase(totals.sized_runs, "run"));
     if (spared == 0) return chose;
     return format("{}, which {} {} GB-hours", chose,
                   totals.spared_mib_seconds > 0 ? "saved" : "with their retries cost", gb_hours(spared));

@@ -5,9 +5,6 @@
 
 namespace oomwhy {
 
-// The newest of them count.
-constexpr std::size_t most_runs_of_group = 1000;
-
 // A guess from a large input goes no further than what the job's owner has asked for.
 Bytes size_within_guess(const Sizing& sizing, Bytes by_name, Bytes own);
 

@@ -2,7 +2,6 @@
 // A line of stdin is "NAME_NUMBER REQUESTED_BYTES PEAK_BYTES INPUT_BYTES", with -1 for no input, and each gets a line
 // with the request in bytes. With the argument `size` that is what `oomwhy size` advises, and otherwise what
 // --oomwhy-auto asks for.
-#include "policy/input_sizing.h"
 #include "submitting/size_choice.h"
 
 #include <iostream>

@@ -172,9 +172,6 @@ TEST_CASE("every doubt falls back to the request as written") {
     SECTION("a site that allows no less") {
         one.question.floor = mib(800);
     }
-    SECTION("a cut that saves little") {
-        one.add(Kind::peak, 420, 800);
-    }
     SECTION("the sample's own failure, before another's success") {
         one.add(Kind::killed, 400, 190);
         one.add(Kind::peak, 100, 190).sample = 1;
