@@ -125,7 +125,8 @@ Reading<JobInfo> Caller::load_job() {
 
 Reading<JobInfo> Caller::load_waiting_tasks(std::uint32_t array_job) {
     return load_record(node_, array_job, [](const slurm_job_info_t& job) {
-        return job.array_task_str != nullptr && job.array_task_id == NO_VAL && job.job_state == JOB_PENDING;
+        return job.array_task_str != nullptr && job.array_task_id == NO_VAL &&
+               run_state_of(job.job_state) == RunState::pending;
     });
 }
 

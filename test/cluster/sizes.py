@@ -38,8 +38,8 @@ class Submitted:
     def output(self):
         return self.site.root(f"cat /home/*/slurm-{self.id}.out")
 
-    def runs(self, seconds=120):
-        """Each run's state, MiB and record, by the job's id, once all have ended."""
+    def runs(self, seconds=120, count=1):
+        """Each run's state, MiB and record, by the job's id, once accounting has the end of `count` jobs."""
         self.site.root(f"while [ -n \"$(squeue -h -j {self.id} 2>/dev/null)\" ]; do sleep 1; done", timeout=seconds)
 
         def listed():
@@ -51,7 +51,8 @@ class Submitted:
                     return None
                 size = re.search(r"mem=([\d.]+[MG])", tres)
                 runs.setdefault(job, []).append((state.split()[0], size and mib(size[1]), fields_of(comment)))
-            return all(one[-1][0] not in ("PENDING", "RUNNING", "REQUEUED") for one in runs.values()) and runs
+            ends = [one[-1][0] for one in runs.values()]
+            return len(ends) >= count and not {"PENDING", "RUNNING", "REQUEUED"} & set(ends) and runs
         return wait_for("the job's end in accounting", listed)
 
     def sizes(self):

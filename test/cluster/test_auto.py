@@ -99,7 +99,7 @@ def test_each_kind_of_request(site):
     assert Submitted(site, f"sbatch --test-only --oomwhy-auto=off {script} 100").lines == []
     parts = write_script(site, "--mem=60M", AUTO, "hetjob", "--mem=70M", body="true")
     job = Submitted(site, f"sbatch {parts}")
-    assert "heterogeneous" in job.line and [runs[0][1] for runs in job.runs().values()] == [60, 70]
+    assert "heterogeneous" in job.line and [runs[0][1] for runs in job.runs(count=2).values()] == [60, 70]
     site.cluster.set_plugstack("retry=0")
     assert "this site allows no retry" in line_for(site, f"sbatch {script} 100")
     assert "this site allows no retry" in line_for(site, f"sleep 2; oomwhy sbatch {script} 100")

@@ -19,7 +19,7 @@ def test_each_task_is_sized_by_its_input(site):
     site.user(f"mkdir {script}.d; cd {script}.d; {files}")
     options = f"--oomwhy-input={script}.d/s%2a"
     array = Submitted(site, f"sbatch --array=1-12%3 {options} {script}")
-    runs = array.runs(300)
+    runs = array.runs(300, 12)
     assert {job.split("_")[1]: one[-1][2]["input"] for job, one in runs.items()} == {
         str(task): f"{needs[task]}K" for task in range(1, 13)}
 
@@ -32,7 +32,7 @@ def test_each_task_is_sized_by_its_input(site):
     array = Submitted(site, f"oomwhy sbatch --parsable --wait --array=13-24%3 {options} {script}", timeout=300)
     assert re.match(r"oomwhy: asking for --mem=\d+M to \d+M, by task, in place of 600M: the peaks of 12 ", array.line)
     assert array.result.stdout == f"{array.id}\n"
-    runs = [run for one in array.runs().values() for run in one]
+    runs = [run for one in array.runs(count=12).values() for run in one]
     assert [run[0] for run in runs].count("COMPLETED") == 12 and len(runs) <= 13
     assert sum(run[1] for run in runs) < 1.6 * sum(second)
 
@@ -42,7 +42,7 @@ def test_an_array_learns_from_its_first_tasks(site, count):
     site.root(": >/var/log/slurm/slurmctld.log")
     array = Submitted(site, f"sbatch --oomwhy-auto --array=1-{count}%4 --mem=300M -o /dev/null --wrap 'hog 30'")
     assert array.line.endswith("the tasks that wait will be sized by the first to end")
-    runs = array.runs(900)
+    runs = array.runs(900, count)
     assert [[run[0] for run in one] for one in runs.values()] == [["COMPLETED"]] * count
     sizes = [runs[f"{array.id}_{task}"][0][1] for task in range(1, count + 1)]
     assert sizes[:4] == [300] * 4 and 30 < sizes[-1] < 100
@@ -55,6 +55,6 @@ def test_a_forged_plan_changes_only_its_owners_array(site):
     plan = "layout=1c1n requested=mem:300M learners=5,6 least=0M comment=always retry=2"
     forged = Submitted(site, f"SLURM_OOMWHY_PLAN='{plan}' SLURM_ARRAY_JOB_ID={victim.id} sbatch --array=1-6 --mem=300M "
                              f"-o /dev/null --wrap 'SLURM_ARRAY_JOB_ID={victim.id} srun hog 10'")
-    assert len(forged.runs()) == 6
+    assert len(forged.runs(count=6)) == 6
     site.wait_until_no_watcher()
     assert site.root(f"squeue -h -j {victim.id} -o %m").split() == ["300M"]
