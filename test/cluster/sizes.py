@@ -62,6 +62,12 @@ class Submitted:
         return [run[1] for run in runs]
 
 
+def when_answered(command):
+    """A starved emulator can take longer over a query than sbatch waits. The answer then serves the next submission."""
+    asks = command.replace("sbatch ", "sbatch --test-only ", 1)
+    return f"for _ in $(seq 20); do {asks} 2>&1 | grep -q 'in time' || break; done; {command}"
+
+
 def line_for(site, command, **options):
     """What a submission would be told."""
     return Submitted(site, command.replace("sbatch ", "sbatch --test-only ", 1), **options).line
