@@ -104,7 +104,10 @@ Reading<std::vector<PastRun>> HistoryCache::wait_for_runs(const std::string& gro
         if (is_recent) ::flock(lock.number(), LOCK_UN);
         if (auto groups = is_recent ? read_file_of(group) : std::nullopt) {
             merge_runs(*groups, {}, std::time(nullptr));
-            return std::move((*groups)[group]);
+            std::vector<PastRun>& runs = (*groups)[group];
+            const bool awaits_steps = !runs.empty() && runs.back().needs_steps && !runs.back().has_steps;
+            if (awaits_steps && !is_free && clock_now() < deadline) continue;
+            return std::move(runs);
         }
         // Another submission has already waited for this in vain.
         const bool is_overdue =

@@ -142,6 +142,8 @@ def test_runs_from_before_the_option_count(site):
         unrecorded = write_script(site, "--mem=800M")
         Submitted(site, f"sbatch {unrecorded} 100").sizes()
         line = line_for(site, f"sbatch {AUTO} {unrecorded} 100")
+        if "known peak" in line:  # Its steps take a second query, which a starved guest finishes in the background.
+            line = line_for(site, f"while pgrep -x oomwhy; do sleep 1; done >&2; sbatch {AUTO} {unrecorded} 100")
         assert asked(line)[1] < 250 and "by Slurm's figures" in line
     site.user(f"mkdir -p elsewhere; cp {script} elsewhere")
     assert "no earlier run" in line_for(site, f"sbatch {AUTO} elsewhere/{script} 100")
