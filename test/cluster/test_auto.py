@@ -29,7 +29,7 @@ def test_it_narrows_and_falls_back_to_the_request(site):
     assert re.fullmatch(rf'oomwhy: asking for --mem={sizes[4]}M in place of 800M: 4 runs of "{script}" peaked at up '
                         r"to 1\d\d MiB", jobs[4].line)
     assert len(sizes) == 5 and sizes[0] == 800 and 100 < sizes[4] < 200 and sizes[4] < sizes[1]
-    assert jobs[4].output == ""
+    assert "oomwhy" not in jobs[4].output  # 26.05 has a race of its own, which can leave a line there.
 
     larger = Submitted(site, when_answered(f"sbatch {script} 600"))
     first, second = larger.sizes()
