@@ -125,10 +125,7 @@ void HistoryCache::start_refresh(const Descriptor& lock, const std::string& grou
     refresh_.queries.spend(refresh_.began);
     directory_.write(host_, refresh_);
     if (::fork() != 0) return;
-    // Whoever reads sbatch's output waits for all who hold it.
-    ::setsid();
-    const int nothing = ::open("/dev/null", O_RDWR);
-    for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::dup2(nothing, number);
+    ::setsid(); // Its parent has already let go of sbatch's input and output.
     close_all_descriptors_but({lock.number()});
     ::alarm(2 * longest_refresh.count());
     try {

@@ -159,6 +159,7 @@ Reading<MemoryRequest> own_request(const SbatchCall& call, const SiteFacts& site
 
 std::optional<std::string> reason_not_to_lower(const SbatchCall& call, const Settings& choices, const SiteFacts& site) {
     if (call.script && gives_steps_memory(*call.script)) return "its script gives srun a size of its own";
+    if (contains(call.value("--export").value_or(""), "OOMWHY_RETRY")) return "--export may take its retry away";
     if (choices.workflow_retries) return std::nullopt;
     if (choices.retries == 0) return "it is to have no retry";
     const char* cure = " (if your workflow tool retries it, set OOMWHY_RETRY=workflow)";

@@ -133,9 +133,11 @@ private:
                                  held};
         question.floor = plan_.least;
         question.needs_proof_of_retry = !site.allows_retry && !settings_.workflow_retries;
-        if (!can_size_singly(own)) question.inputs = {inputs_.empty() ? plan_.keys.input : plan_.largest_input};
-        for (const auto& [task, size] : can_size_singly(own) ? inputs_ : decltype(inputs_)())
-            question.inputs.emplace_back(size);
+        if (can_size_singly(own)) {
+            for (const auto& [task, size] : inputs_) question.inputs.emplace_back(size);
+        } else {
+            question.inputs = {inputs_.empty() ? plan_.keys.input : plan_.largest_input};
+        }
         return question;
     }
 

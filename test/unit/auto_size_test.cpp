@@ -116,6 +116,7 @@ TEST_CASE("only a job that can be made good is lowered") {
     CHECK(reason(call_of("a.sh", "#!/bin/sh\n# srun --mem=1G\nsrun x\ny --mem=3\n")).empty());
     CHECK(contains(reason(call_of("a.sh", "#!/bin/sh\nsrun -n1 \\\n  --mem=1G x\n")), "srun"));
     CHECK(contains(reason(call_of("a.sh"), "JobRequeue = 0"), "--requeue"));
+    CHECK(contains(reason(call_of("--export=ALL,OOMWHY_RETRY=0 a.sh")), "--export"));
     CHECK(reason(call_of("--requeue a.sh"), "JobRequeue = 0").empty());
     CHECK(contains(reason(call_of("a.sh", "#!/bin/sh\n", {{"SBATCH_NO_REQUEUE", ""}})), "--no-requeue"));
     apply_user_choices(choices, {{}, {}, " Workflow"});
