@@ -69,7 +69,7 @@ def submission_rows(command: str) -> list[str]:
                 time.sleep(max(start + count * 0.06 - time.monotonic(), 0))
                 stock.append(submit([f"{home}/sbatch"], home)[0])
                 cost, said = submit([command, "sbatch"], home)
-                assert "asking for --mem=1200M" in said, said
+                assert f"asking for --mem={1200 if names == 1 else 1000}M" in said, said
                 sized.append(cost)
             queries = (home / "queries").read_text().count("\n")
             met = statistics.median(sized) - statistics.median(stock) <= 50 and queries <= 5
