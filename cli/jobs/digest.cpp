@@ -16,7 +16,7 @@ KilledWork killed_work(const std::string& name, const std::vector<const KilledJo
 
 bool can_fall(const Work& work, const Waste& waste, std::uint64_t percent) {
     const auto request = waste.request();
-    return request && *request < work.asked && *request * 100 <= work.asked * (100 - percent);
+    return !work.is_sized && request && *request < work.asked && *request * 100 <= work.asked * (100 - percent);
 }
 
 // What its owner has saved already, by asking for less than at first, does not count.

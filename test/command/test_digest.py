@@ -104,3 +104,12 @@ def test_nothing_is_sent_if_slurm_fails(slurm: Recorded, week: Accounting, progr
 def test_bad_thresholds(slurm: Recorded, options: str) -> None:
     result = slurm.shell(f"oomwhy digest {options}")
     assert result.returncode == 2 and f"{options.split()[0]} is a " in result.stderr
+
+
+def test_nobody_is_told_to_lower_what_oomwhy_sizes(slurm: Recorded) -> None:
+    accounting = Accounting(slurm)
+    for job, had, day in (100, 64, 4), (101, 4, 3):
+        accounting.add("ann", "align", had, 2, days_ago=day, Comment="[oomwhy ok] peaked at 2G; node=n1 step=batch "
+                       f"peak=2G peak_by=kernel job={job} requested=64G layout=1c1n")
+    assert slurm.json("waste -a")["totals"]["sized_runs"] == 1
+    assert messages(slurm) == {}
