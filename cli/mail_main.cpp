@@ -1,4 +1,5 @@
 // oomwhy-mail, a MailProg. slurmctld runs 64 at most and waits for each, so nothing here outlives its mail.
+#include "base/arguments.h"
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/format.h"
@@ -85,12 +86,9 @@ std::optional<std::string> safe_address(const std::string& given) {
 }
 
 // Returns only if it cannot.
-void become(std::string program, std::vector<std::string> words) {
-    std::vector<char*> pointers = {program.data()};
-    pointers.reserve(words.size() + 2);
-    for (std::string& word : words) pointers.push_back(word.data());
-    pointers.push_back(nullptr);
-    ::execvp(program.c_str(), pointers.data());
+void become(const std::string& program, std::vector<std::string> words) {
+    words.insert(words.begin(), program);
+    ::execvp(program.c_str(), pointers_to(words).data());
     warn("cannot run " + Failure::of_errno(printable(program, 400), errno).text());
 }
 

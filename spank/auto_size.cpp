@@ -1,5 +1,6 @@
 #include "auto_size.h"
 
+#include "base/arguments.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -50,15 +51,13 @@ Reading<std::string> ask_command(std::vector<std::string> words) {
     if (::pipe2(ends.data(), O_CLOEXEC) != 0) return Failure::of_errno("pipe", errno);
     const Descriptor ours(ends[0]);
     Descriptor theirs(ends[1]);
-    std::vector<char*> pointers(words.size() + 1);
-    std::transform(words.begin(), words.end(), pointers.begin(), [](std::string& word) { return word.data(); });
     posix_spawn_file_actions_t files;
     ::posix_spawn_file_actions_init(&files);
     ::posix_spawn_file_actions_adddup2(&files, theirs.number(), STDOUT_FILENO);
     ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     ::posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     pid_t pid = 0;
-    const int error = ::posix_spawn(&pid, OOMWHY_COMMAND_PATH, &files, nullptr, pointers.data(), environ);
+    const int error = ::posix_spawn(&pid, OOMWHY_COMMAND_PATH, &files, nullptr, pointers_to(words).data(), environ);
     ::posix_spawn_file_actions_destroy(&files);
     if (error != 0) return Failure::of_errno(OOMWHY_COMMAND_PATH, error);
     theirs = {};

@@ -59,24 +59,14 @@ void Digests::add(const Job& job) {
     }
 }
 
-// Jobs of one name can do different work, so a later one answers a kill only if it had what that called for. In an
-// array it must also have the same index.
+// Jobs of one name can do different work, so a later one answers a kill only if it had what that called for.
 std::vector<const KilledJob*> Digests::Jobs::uncured() const {
     if (killed.empty()) return {};
-    const auto is_before = [](const Attempt& a, const Attempt& b) {
-        return std::tie(a.task, a.start) < std::tie(b.task, b.start);
-    };
-    std::vector<Attempt> later = attempts; // Each gets the most that it or a later one had.
-    std::sort(later.begin(), later.end(), is_before);
-    for (std::size_t index = later.size(); index > 1; --index) {
-        if (Attempt& one = later[index - 2]; one.task == later[index - 1].task)
-            one.had = std::max(one.had, later[index - 1].had);
-    }
+    const LaterRuns later_runs(attempts);
     std::vector<const KilledJob*> found;
     for (const KilledJob& kill : killed) {
-        const auto next = std::lower_bound(later.begin(), later.end(), Attempt{kill.id.task, kill.end, {}}, is_before);
-        const bool has_later = next != later.end() && next->task == kill.id.task;
-        if (!has_later || (kill.calls_for_more && next->had <= kill.had)) found.push_back(&kill);
+        const auto* later = later_runs.after(kill.id.task, kill.end);
+        if (later == nullptr || (kill.calls_for_more && later->had <= kill.had)) found.push_back(&kill);
     }
     return found;
 }

@@ -1,6 +1,7 @@
 // Which users are worth a message, and about which of their jobs. It does no I/O.
 #pragma once
 
+#include "jobs/later_runs.h"
 #include "jobs/unused.h"
 
 namespace oomwhy {
@@ -51,16 +52,10 @@ public:
     std::vector<UserDigest> worth_a_message(const DigestThresholds& thresholds) const;
 
 private:
-    // A job that completed, or may yet.
-    struct Attempt {
-        std::optional<std::uint32_t> task;
-        std::time_t start;
-        Bytes had;
-    };
     struct Jobs {
         Work work;
         std::vector<KilledJob> killed;
-        std::vector<Attempt> attempts;
+        std::vector<LaterRuns::Attempt> attempts; // Those that completed, or may yet.
 
         std::vector<const KilledJob*> uncured() const;
     };

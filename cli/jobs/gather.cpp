@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "jobs/verdict.h"
 #include "model/comment.h"
+#include "slurm/period.h"
 #include "slurm/program.h"
 #include "terminal/output.h"
 
@@ -31,9 +32,8 @@ QueuedJobs queued_jobs(const JobQuery& query) {
 
 // Ids come round again. A requeue sets the time of submission anew, at the earlier run's end or minutes after it.
 bool is_next_run(const Job& before, const JobRow& row) {
-    constexpr std::time_t day = 86400;
     const auto& end = before.last().end;
-    return before.user == row.job.user && (!end || !row.run.submit || *row.run.submit < *end + day);
+    return before.user == row.job.user && (!end || !row.run.submit || *row.run.submit < *end + day_seconds);
 }
 
 // What slurmdbd makes up when it hears of a step before its job, and keeps for some seconds, even past its end.
@@ -104,11 +104,11 @@ void add_queue_row(Job& job, JobRow row, Detail detail) {
 
 // The tasks of an older array with the same id have other raw ids, so no later row has replaced them.
 void drop_older_jobs_of_id(std::map<std::uint32_t, Job>& jobs) {
-    constexpr std::time_t week = 604800;
     std::time_t newest = 0;
     for (const auto& [number, job] : jobs) newest = std::max(newest, job.runs[0].submit.value_or(0));
     for (auto entry = jobs.begin(); entry != jobs.end();)
-        entry = entry->second.runs[0].submit.value_or(newest) < newest - week ? jobs.erase(entry) : std::next(entry);
+        entry = entry->second.runs[0].submit.value_or(newest) < newest - week_seconds ? jobs.erase(entry)
+                                                                                      : std::next(entry);
 }
 
 bool is_asked_for(const Job& job, const JobQuery& query) {

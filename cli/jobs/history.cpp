@@ -4,6 +4,7 @@
 #include "jobs/job_output.h"
 #include "jobs/rerun.h"
 #include "jobs/verdict.h"
+#include "slurm/period.h"
 #include "slurm/program.h"
 #include "text/phrases.h"
 
@@ -133,13 +134,12 @@ bool is_rerun_of(const std::vector<Job>& later, const std::vector<Job>& earlier,
 
 // Within a week of the job. For one of this week, those are the jobs that `size --name` looks at too.
 JobQuery query_for_name(const Job& job) {
-    constexpr std::time_t week = 604800;
     const std::time_t now = std::time(nullptr);
     JobQuery query = {std::nullopt, Detail::submission, "now-7days", std::nullopt, job.name, job.user};
     const std::time_t end = job.last().end.value_or(now);
-    if (end >= now - week) return query;
-    query.since = date_text(job.runs[0].submit.value_or(end) - week);
-    query.until = date_text(end + week);
+    if (end >= now - week_seconds) return query;
+    query.since = date_text(job.runs[0].submit.value_or(end) - week_seconds);
+    query.until = date_text(end + week_seconds);
     return query;
 }
 

@@ -1,5 +1,6 @@
 #include "jobs/next_size.h"
 
+#include "jobs/later_runs.h"
 #include "jobs/run_shape.h"
 #include "jobs/verdict.h"
 #include "policy/input_sizing.h"
@@ -53,24 +54,15 @@ void weigh_kill(RunEvidence& kill, std::optional<Bytes> later_had) {
     kill.source = SizeSource::outgrown;
 }
 
-// The tasks of an array do different work, so only a task of the same index answers for one.
 void weigh_kills_against_later_jobs(std::vector<RunEvidence>& runs) {
-    using Completed = std::vector<std::pair<std::time_t, std::optional<Bytes>>>;
-    std::map<std::optional<std::uint32_t>, Completed>
-        by_task; // By their start, each with the most that it or a later had.
+    std::vector<LaterRuns::Attempt> completed;
     for (const RunEvidence& one : runs) {
-        if (is_of_completed_run(one) && one.start) by_task[one.id.task].emplace_back(*one.start, one.need.had);
+        if (is_of_completed_run(one) && one.start) completed.push_back({one.id.task, *one.start, one.need.had});
     }
-    for (auto& [task, completed] : by_task) {
-        std::sort(completed.begin(), completed.end());
-        for (std::size_t index = completed.size(); index > 1; --index)
-            completed[index - 2].second = std::max(completed[index - 2].second, completed[index - 1].second);
-    }
+    const LaterRuns later_runs(std::move(completed));
     for (RunEvidence& one : runs) {
         if (!one.need.must_fit || !one.end) continue;
-        const Completed& completed = by_task[one.id.task];
-        const auto later = std::lower_bound(completed.begin(), completed.end(), Completed::value_type(*one.end, {}));
-        if (later != completed.end()) weigh_kill(one, later->second);
+        if (const auto* later = later_runs.after(one.id.task, *one.end)) weigh_kill(one, later->had);
     }
 }
 

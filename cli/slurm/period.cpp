@@ -11,7 +11,7 @@ namespace {
 // "7days", "1week", or "90" for seconds.
 std::optional<std::time_t> parse_time_span(std::string_view text) {
     constexpr std::array<std::pair<std::string_view, std::time_t>, 6> units = {
-        {{"", 1}, {"second", 1}, {"minute", 60}, {"hour", 3600}, {"day", 86400}, {"week", 604800}}};
+        {{"", 1}, {"second", 1}, {"minute", 60}, {"hour", 3600}, {"day", day_seconds}, {"week", week_seconds}}};
     const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
     const auto count = parse_integer<std::uint32_t>(text.substr(0, digits));
     text.remove_prefix(digits);

@@ -7,6 +7,9 @@
 
 namespace oomwhy {
 
+constexpr std::time_t day_seconds = 86400;
+constexpr std::time_t week_seconds = 7 * day_seconds;
+
 struct Period {
     std::time_t start, end;
 

@@ -1,5 +1,6 @@
 #include "slurm/program.h"
 
+#include "base/arguments.h"
 #include "base/escape.h"
 #include "base/format.h"
 #include "base/text.h"
@@ -37,8 +38,7 @@ std::vector<char*> environment_for(Program::Mode mode) {
 }
 
 int spawn(pid_t& pid, std::vector<std::string>& command, Program::Mode mode, int socket, int errors) {
-    std::vector<char*> words(command.size() + 1);
-    for (std::size_t index = 0; index < command.size(); ++index) words[index] = command[index].data();
+    const std::vector<char*> words = pointers_to(command);
     posix_spawn_file_actions_t actions;
     ::posix_spawn_file_actions_init(&actions);
     ::posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);

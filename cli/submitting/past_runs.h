@@ -2,11 +2,12 @@
 #pragma once
 
 #include "jobs/next_size.h"
+#include "slurm/period.h"
 #include "submitting/group.h"
 
 namespace oomwhy {
 
-constexpr std::time_t history_seconds = 90 * 86400L;
+constexpr std::time_t history_seconds = 90 * day_seconds;
 constexpr std::size_t most_runs_of_group = 2000; // The newest.
 
 struct PastRun {

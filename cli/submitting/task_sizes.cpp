@@ -1,5 +1,6 @@
 #include "submitting/task_sizes.h"
 
+#include "base/arguments.h"
 #include "base/escape.h"
 #include "base/format.h"
 #include "base/text.h"
@@ -47,10 +48,8 @@ void size_tasks(std::uint32_t array, const SbatchCall& call, const SizedCall& si
 
 int become_sbatch(const std::string& path, std::vector<std::string> words) {
     constexpr int status_of_unusable_command = 126;
-    std::vector<char*> pointers = {const_cast<char*>("sbatch")};
-    for (std::string& word : words) pointers.push_back(word.data());
-    pointers.push_back(nullptr);
-    ::execvp(path.c_str(), pointers.data());
+    words.insert(words.begin(), "sbatch");
+    ::execvp(path.c_str(), pointers_to(words).data());
     warn(format("cannot run {}: {}", printable(path, 200), std::strerror(errno)));
     return status_of_unusable_command;
 }

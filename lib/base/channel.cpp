@@ -1,5 +1,7 @@
 #include "base/channel.h"
 
+#include "base/arguments.h"
+
 #include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
@@ -16,12 +18,6 @@ constexpr std::size_t most_descriptors = 2;
 struct alignas(cmsghdr) ControlBuffer {
     std::array<char, CMSG_SPACE(most_descriptors * sizeof(int))> bytes{};
 };
-
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-    std::vector<char*> pointers(words.size() + 1);
-    for (std::size_t index = 0; index < words.size(); ++index) pointers[index] = words[index].data();
-    return pointers;
-}
 
 ssize_t receive_into(const Descriptor& socket, std::string& bytes, std::vector<Descriptor>& descriptors, int flags) {
     iovec data = {bytes.data(), bytes.size()};
