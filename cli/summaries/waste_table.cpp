@@ -163,7 +163,9 @@ CsvRow& add_use_cells(CsvRow& row, const UseTotals& totals) {
     row.add(totals.runs()).add(in_gb_hours(totals.held_mib_seconds));
     row.add(totals.runs() == 0 ? 0 : mapped(known_unused(totals), in_gb_hours)).add(unused_percent(totals));
     row.add(totals.runs() == 0 ? "" : bound_names.of(bound_of_unused(totals))).add(totals.lost_runs);
-    return row.add(in_gb_hours(totals.lost_mib_seconds)).add(in_hours(totals.lost_core_seconds));
+    row.add(in_gb_hours(totals.lost_mib_seconds)).add(in_hours(totals.lost_core_seconds)).add(totals.sized_runs);
+    const double saved = in_gb_hours(static_cast<std::uint64_t>(std::abs(totals.spared_mib_seconds)));
+    return row.add(totals.spared_mib_seconds < 0 ? -saved : saved);
 }
 
 JsonObject row_json(const WasteRow& row, const std::string& by) {
@@ -207,8 +209,9 @@ void print_waste_json(const WasteReport& report) {
 }
 
 void print_waste_csv(const WasteReport& report) {
-    constexpr std::array<const char*, 8> figures = {"runs",      "held_gb_hours", "unused_gb_hours", "unused_percent",
-                                                    "unused_is", "lost_runs",     "lost_gb_hours",   "lost_core_hours"};
+    constexpr std::array figures = {
+        "runs",      "held_gb_hours", "unused_gb_hours", "unused_percent", "unused_is",
+        "lost_runs", "lost_gb_hours", "lost_core_hours", "sized_runs",     "saved_by_sizing_gb_hours"};
     const bool is_by_name = report.by == "name";
     std::string headings = is_by_name ? "name,user" : report.by;
     for (const char* period : {"", "before_"}) {

@@ -6,7 +6,7 @@ import io
 import time
 
 import pytest
-from made_up import DAY, Accounting
+from made_up import DAY, Accounting, kill_record
 from recorded import Recorded, check_snapshot
 
 
@@ -73,6 +73,15 @@ def test_a_period_that_cannot_be_read_is_never_zero(slurm: Recorded, two_weeks: 
     assert result.returncode == 0 and "the period before is left out, because sacct failed: it is down" in result.stderr
     ann = next(csv.DictReader(io.StringIO(result.stdout)))
     assert (ann["runs"], ann["before_runs"], ann["unused_gb_hours_change"], ann["worst_name"]) == ("1", "", "", "align")
+
+
+@pytest.mark.parametrize("need, record, saved", [
+    (2, "[oomwhy ok] x; node=n1 step=batch peak=2G peak_by=kernel job=100", "600.000"),
+    (5, kill_record(100, 4, 6), "-40.000")])
+def test_csv_has_what_automatic_sizes_saved(slurm: Recorded, need: int, record: str, saved: str) -> None:
+    Accounting(slurm).add("ann", "align", 4, need, Comment=f"{record} requested=64G layout=1c1n")
+    [row] = rows_of(slurm, "waste --all-users")
+    assert (row["sized_runs"], row["saved_by_sizing_gb_hours"]) == ("1", saved)
 
 
 def test_csv_has_the_figures_of_json(slurm: Recorded) -> None:
