@@ -18,6 +18,7 @@ def pytest_addoption(parser):
     parser.addoption("--applications", action="store_true", help="use the image with real programs, and test them")
     parser.addoption("--source", type=Path, default=host.SOURCE,
                      help="install this checkout instead, to reproduce a fault of an earlier release")
+    parser.addoption("--half", type=int, choices=(1, 2), help="every second test, so that two guests can share them")
     parser.addoption("--resume", type=Path, help="keep results in this file, and leave out the tests that have passed")
 
 
@@ -55,9 +56,6 @@ def configuration_of(item):
 
 def pytest_collection_modifyitems(config, items):
     platform = platforms.chosen(config.option)
-    if config.getoption("resume"):
-        done = read_results(config.getoption("resume"))
-        items[:] = [item for item in items if done.get(item.nodeid, ("failed",))[0] == "failed"]
     for item in items:
         if item.get_closest_marker("core"):
             item.add_marker(pytest.mark.release)
@@ -70,6 +68,16 @@ def pytest_collection_modifyitems(config, items):
                 item.add_marker(pytest.mark.skip(reason=only.args[1]))
     # Booting and restarting Slurm are slow, so tests that need the same are kept together.
     items.sort(key=lambda item: (marked(item, "boot")[0], configuration_of(item)))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_finish(session):
+    """After -m and -k have chosen."""
+    if half := session.config.getoption("half"):
+        session.items[:] = session.items[half - 1::2]
+    if results := session.config.getoption("resume"):
+        done = read_results(results)
+        session.items[:] = [item for item in session.items if done.get(item.nodeid, ("failed",))[0] == "failed"]
 
 
 @pytest.fixture(scope="session")

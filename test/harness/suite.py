@@ -1,4 +1,4 @@
-"""Runs the cluster tests on every platform, two guests at a time, and prints a table. scripts/test runs this."""
+"""Runs the cluster tests a platform at a time, in two guests, and prints a table. scripts/test runs this."""
 from __future__ import annotations
 
 import argparse
@@ -7,22 +7,47 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections import Counter
+import time
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 from . import host
-from .results import read_results
+from .platforms import PLATFORMS
+from .results import passed_after_failing, read_results
 
-_MAIN_JOB = ["-k", "test_main_job or test_cured_on_the_next_run"]
-# The options of pytest for each platform. The longest runs come first.
-RUNS: dict[str, list[str]] = {
-    "24.11-v2": ["--applications"], "22.05-v1": ["--applications"], "26.05-v2": [], "20.11-v1": [],
-    "22.05-v2": ["--without-libcgroup"], "24.11-v2-arm64": _MAIN_JOB, "24.11-v2-arm64-16k": _MAIN_JOB,
-    "20.11-v1-el8": _MAIN_JOB, "24.11-v2-el8": [*_MAIN_JOB, "--without-libcgroup"]}
 
-CORE_RUNS = {"24.11-v2": ["-m", "core"],
-             "22.05-v1": ["-m", "core", "-k", f"{_MAIN_JOB[1]} or test_parent or test_nested"]}
+@dataclass(frozen=True)
+class Run:
+    """One pytest, with one guest."""
+    platform: str
+    options: tuple[str, ...] = ()
+    half: int | None = None
+
+    @property
+    def name(self) -> str:
+        return self.platform + "-second" * (self.half == 2)
+
+
+def halves(platform: str, *options: str) -> list[Run]:
+    return [Run(platform, options, 1), Run(platform, options, 2)]
+
+
+_MAIN_JOB = ("-k", "test_main_job or test_cured_on_the_next_run")
+# The runs of a stage go at once. So no compiler of a later stage starves a guest.
+ALL = [
+    halves("24.11-v2", "--applications", "-k", "not test_builds"),
+    [Run("24.11-v2", ("--applications", "-k", "test_builds"))],
+    halves("22.05-v1", "--applications"),
+    halves("26.05-v2"),
+    halves("20.11-v1"),
+    halves("22.05-v2", "--without-libcgroup"),
+    [Run("20.11-v1-el8", _MAIN_JOB), Run("24.11-v2-el8", (*_MAIN_JOB, "--without-libcgroup"))],
+    [Run("24.11-v2-arm64", _MAIN_JOB), Run("24.11-v2-arm64-16k", _MAIN_JOB)],
+]
+CORE = [[Run("24.11-v2", ("-m", "core")),
+         Run("22.05-v1", ("-m", "core", "-k", f"{_MAIN_JOB[1]} or test_parent or test_nested"))]]
 
 
 def results_directory() -> Path:
@@ -35,49 +60,56 @@ def results_directory() -> Path:
     return host.CACHE / "results" / digest.hexdigest()[:12]
 
 
-def run(platform: str, options: list[str], results: Path) -> bool:
-    command = [sys.executable, "-m", "pytest", "test/cluster", "-v", "--tb=short", "--platform", platform,
-               *options, f"--resume={results}"]
-    environment = dict(os.environ)
-    if environment.get("OOMWHY_GUEST"):  # Two platforms cannot share one.
-        environment["OOMWHY_GUEST"] += f"-{platform}"
-    with subprocess.Popen(command, cwd=host.SOURCE, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-                          text=True) as tests:
+def run_tests(run: Run, directory: Path) -> bool:
+    command = [sys.executable, "-m", "pytest", "test/cluster", "-v", "--tb=short", "--platform", run.platform,
+               *run.options, f"--resume={directory / run.platform}", *[f"--half={run.half}"] * bool(run.half)]
+    guest = "-".join(filter(None, [os.environ.get("OOMWHY_GUEST"), run.name]))
+    with subprocess.Popen(command, cwd=host.SOURCE, env={**os.environ, "OOMWHY_GUEST": guest},
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as tests:
         for line in tests.stdout or []:
-            print(f"[{platform}] {line}", end="", flush=True)
+            print(f"[{run.name}] {line}", end="", flush=True)
     nothing_was_left = 5
     return tests.returncode in (0, nothing_was_left)
 
 
-def run_all(runs: dict[str, list[str]], directory: Path) -> int:
-    with ThreadPoolExecutor(2) as pool:
-        passed = list(pool.map(lambda platform: run(platform, runs[platform], directory / platform), runs))
+def run_stages(stages: list[list[Run]], directory: Path) -> int:
+    failed: set[str] = set()
+    seconds: dict[str, float] = defaultdict(float)
+    for stage in stages:
+        started = time.monotonic()
+        with ThreadPoolExecutor(2) as pool:
+            passed = pool.map(lambda run: run_tests(run, directory), stage)
+            failed.update(run.platform for run, has_passed in zip(stage, passed) if not has_passed)
+        for platform in dict.fromkeys(run.platform for run in stage):
+            seconds[platform] += time.monotonic() - started
 
-    print("\n| Platform | Passed | Failed | Skipped | Minutes | |\n|---|---|---|---|---|---|")
-    for platform, has_passed in zip(runs, passed):
-        results = read_results(directory / platform).values()
-        counts = Counter(outcome for outcome, _ in results)
+    print("\n| Platform | Passed | Failed | Skipped | Minutes, this time | |\n|---|---|---|---|---|---|")
+    for platform in seconds:
+        counts = Counter(outcome for outcome, _ in read_results(directory / platform).values())
         print(f"| {platform} | {counts['passed']} | {counts['failed']} | {counts['skipped']} | "
-              f"{sum(seconds for _, seconds in results) / 60:.0f} | {'ok' if has_passed else 'NOT OK'} |")
-    return 0 if all(passed) else 1
+              f"{seconds[platform] / 60:.0f} | {'NOT OK' if platform in failed else 'ok'} |")
+    for platform in seconds:
+        for test in passed_after_failing(directory / platform):
+            print(f"On {platform}, {test} needed a second run")
+    return int(bool(failed))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python3 -m harness.suite", description=__doc__)
-    parser.add_argument("--platform", nargs="+", choices=RUNS, help="only these")
+    parser.add_argument("--platform", nargs="+", choices=PLATFORMS, help="only these")
     parser.add_argument("--core", action="store_true", help="only the core tests, on cgroup v2 and a few on v1")
     arguments = parser.parse_args()
-    runs = CORE_RUNS if arguments.core else RUNS
-    if not set(arguments.platform or []) <= set(runs):
-        parser.error(f"--core runs on {' and '.join(runs)}")
-    runs = {platform: runs[platform] for platform in arguments.platform or runs}
+    stages = [[run for run in stage if run.platform in (arguments.platform or PLATFORMS)]
+              for stage in (CORE if arguments.core else ALL)]
+    if not set(arguments.platform or []) <= {run.platform for stage in stages for run in stage}:
+        parser.error(f"--core runs on {' and '.join(run.platform for run in CORE[0])}")
     if arguments.core:  # These are run afresh each time.
         with tempfile.TemporaryDirectory() as directory:
-            return run_all(runs, Path(directory))
+            return run_stages(stages, Path(directory))
     kept = results_directory()
     kept.mkdir(parents=True, exist_ok=True)
     host.say(f"Results go to {kept}; remove it to run again what has passed")
-    return run_all(runs, kept)
+    return run_stages(stages, kept)
 
 
 if __name__ == "__main__":
