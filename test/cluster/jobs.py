@@ -184,6 +184,20 @@ class Site:
         assert result.status != 124, f"srun hung:\n{result.stderr}"
         return Job(self, name, result)
 
+    def srun_until_statistics_are_current(self, arguments, limit_mib, before=""):
+        """Where the kernel's report of the kill can lag, goes by its own figures, and checks that none is repeated."""
+        for _ in range(10):
+            self.root("dmesg -SC")
+            job = self.srun(arguments, before)
+            if not self.platform.has_lagging_statistics:
+                return job
+            counted = re.findall(r"(?m)^(?:\[.*?\])? *(?:anon|file|kernel|sock) (\d+)$", self.kernel_log)[:4]
+            assert len(counted) == 4, self.kernel_log
+            if sum(map(int, counted)) >= (0.97 * limit_mib - 1) * (1 << 20):
+                return job
+            assert job.codes == ["job-limit"] and not re.search(r"(?m)in use: .*(?<!after the kill)$", job.report)
+        raise AssertionError("the kernel's statistics lagged in each of 10 kills")
+
     def srun_in_background(self, arguments):
         name = uuid.uuid4().hex[:12]
         self.user(f"setsid -f srun -J {name} {arguments} >{name}.out 2>&1 </dev/null")
@@ -308,6 +322,14 @@ class Site:
             for pid in $(pgrep -x oomwhy-watch); do
                 stat -Lc %i $(find /proc/$pid/fd -lname '/memfd:oomwhy*') | grep -qx $marks && echo $pid
             done; true""").split()[0]
+
+    def wait_for_starts_in_accounting(self):
+        """Of the jobs that run. Up to Slurm 24.05 it can hear of them 5 s late, and their limits come from there."""
+        def are_known():
+            jobs = self.root("squeue -h -t R -o %A").split()
+            rows = self.root(f"sacct -anPX -j {','.join(jobs)} -o user,state,alloctres") if jobs else ""
+            return jobs and len(re.findall(r"(?m)^(?!root)\w+\|RUNNING\|.*mem=", rows)) == len(jobs)
+        wait_for("the jobs' starts in accounting", are_known)
 
     def wait_until_no_watcher(self, seconds=20):
         assert self.comes_true(NO_WATCHER, seconds), f"the watchers did not end in {seconds} s"

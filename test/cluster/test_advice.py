@@ -241,7 +241,7 @@ def test_forgotten_unit(site):
 @pytest.mark.parametrize("kind", KERNEL_MEMORY)
 def test_kernel_memory(site, kind):
     site.root("sysctl fs.pipe-user-pages-soft=0; cat >/tmp/fill.py", stdin=KERNEL_MEMORY[kind].encode())
-    job = site.srun("--mem=100M python3 /tmp/fill.py", before="ulimit -n $(ulimit -Hn)")
+    job = site.srun_until_statistics_are_current("--mem=100M python3 /tmp/fill.py", 100, "ulimit -n $(ulimit -Hn)")
     job.assert_explained("job-limit")
     assert re.search(r"in use:  [89]\d MiB of kernel memory", job.report)
     assert job.record["hint"] == "kernel" and re.fullmatch(r"[89]\dM", job.record["kernel"])

@@ -123,6 +123,8 @@ def test_healthy_step_loads_and_starts_little(site):
         site.open_gate()
         job.wait()
         return int(count), loaded, programs
+    if site.platform.slurm == "20.11":  # There the audit needs the controller, and so oomwhy-call.
+        site.cluster.set_plugstack("audit=off")
     with site.stock():
         stock = threads()[0]
     count, loaded, programs = threads()

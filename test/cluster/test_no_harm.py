@@ -205,8 +205,10 @@ def test_wide(site, script):
     lookups, updates = site.rpc_counts()
     assert 1 <= job.report.count("hint:") <= 6
     assert job.comment.startswith("mine [oomwhy job-limit]") and job.comment.count("[oomwhy") == 1
-    advised = [int(size) for size in re.findall(r"hint:.* try --mem=(\d+)M", job.log)]
-    assert len(advised) == 12 and 1.1 * int(job.record["try"][:-1]) >= max(advised), job.comment
+    log = job.log
+    advised = [int(size) for size in re.findall(r"hint:.* try --mem=(\d+)M", log)]
+    repeated = log.count("oomwhy: more on step")  # By a node that learns late that the record is its own.
+    assert len(advised) == 12 + repeated and 1.1 * int(job.record["try"][:-1]) >= max(advised), job.comment
     # One for each node. One that writes the record reads it again just before, and at its end.
     assert updates <= 12 and lookups <= 12 + 3 * updates + (site.platform.slurm == "20.11")
 

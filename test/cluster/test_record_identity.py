@@ -13,12 +13,13 @@ def requeue_with_a_kill_on_the_way_out(site, second):
     return job
 
 
+@pytest.mark.victims("hog", "sleep")  # Linux 7.2 may kill again for what Slurm allocates while hog dies.
 def test_kill_after_a_requeue_is_the_first_runs(site):
     job = requeue_with_a_kill_on_the_way_out(site, "true")
     assert (job.state, job.comment, job.codes) == ("COMPLETED", "", ["job-limit"])
 
 
-@pytest.mark.victims("hog", "second")
+@pytest.mark.victims("hog", "second", "sleep")
 def test_kill_after_a_requeue_does_not_hide_the_next_runs(site):
     job = requeue_with_a_kill_on_the_way_out(site, "hog 100 0 second")
     assert (job.record["proc"], job.record["run"]) == ("second", "1")

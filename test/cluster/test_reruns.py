@@ -50,7 +50,7 @@ def test_retries_that_were_refused_or_wait_or_are_stuck(site):
     array = submit(site, "--array=1-2 --mem=40M --oomwhy-retry=1 --no-requeue "
                          "--wrap 'hog $((SLURM_ARRAY_TASK_ID * 60 - 50))'")
     retried = site.sbatch("--mem=40M --oomwhy-retry=1", "hog 60")
-    wait_for("the requeue", lambda: "waits:" in site.user(f"oomwhy {retried.id}").stdout)
+    wait_for("the requeue", lambda: re.search(r"run 2: .*\n.*waits:", site.user(f"oomwhy {retried.id}").stdout))
     assert re.search(r"run 2: .*PENDING \(BeginTime\)\n.*waits: .*BeginTime", site.user(f"oomwhy {retried.id}").stdout)
     site.root(f"scontrol update job {retried.id} Comment='{retried.live_comment} stuck=AssocGrpMemLimit'")
     assert re.search(r"stuck: .*AssocGrpMemLimit; change the request", site.user(f"oomwhy {retried.id}").stdout)

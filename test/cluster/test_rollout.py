@@ -14,7 +14,7 @@ def test_a_few_nodes_first(site):
     assert re.search(r"(?m)^oomwhy: .*\[job-limit\]$", result.stderr)
     site.root("sed -i s,/spank_oomwhy,/absent/spank_oomwhy, /etc/slurm/plugstack.conf")
     missing = site.user("srun true")
-    assert missing.status == 0 and "error" in missing.stderr
+    assert missing.status == 0 and ("error" in missing.stderr) == (site.platform.slurm < "25.11")
     site.guest.write("/etc/slurm/plugstack.conf", re.search(r"`(include .*?)`", PAGE)[1] + "\n")
     unlinked = site.user("srun true")
     assert (unlinked.status, unlinked.stderr) == (0, "")

@@ -33,6 +33,7 @@ def wait_for_use(site, job, mib):
         [explained] = json.loads(oomwhy(site, f"{job.id} --json"))["jobs"]
         uses = (explained["running"] or {}).get("uses")
         return explained if uses and uses[0]["used_bytes"] >= mib * MIB else None
+    site.wait_for_starts_in_accounting()
     return wait_for(f"a use of {mib} MiB", reached)
 
 

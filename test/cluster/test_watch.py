@@ -32,6 +32,7 @@ def wait_for_hogs(site, count):
     """Until they have taken their memory, and sleep."""
     command = "ps -C hog -o stat= | grep -c ^S || true"
     wait_for("the programs' memory", lambda: site.root(command) == f"{count}\n")
+    site.wait_for_starts_in_accounting()
 
 
 def screen_after(site, command):

@@ -64,9 +64,9 @@ def test_watcher_that_fails_on_the_way(site, signal):
         site.at_gate()
         if has_reported:
             job.wait_for_output("hint:")
-        site.root(f"pkill -{signal} -x oomwhy-watch")
+        srun = site.root(f"pkill -{signal} -x oomwhy-watch; pgrep -ox srun").strip()
         site.open_gate()
-        assert site.guest.run("while pgrep -x srun; do sleep 0.1; done").seconds < 6
+        assert site.comes_true(f"[ ! -e /proc/{srun}/exe ]", 6, "nap 0.1")
         assert job.codes == ["job-limit"] and ("watcher did not report" in job.report) != has_reported
         site.wait_until_no_watcher()
 
