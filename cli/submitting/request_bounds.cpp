@@ -45,10 +45,18 @@ std::string own_user_name() {
 }
 
 // For a job that names none. Each line is "DefaultQOS|QOS,QOS", and only accounting has them.
-std::string default_qos(const HistoryCache& cache) {
-    const std::string listing = cache.of_last_minutes<std::string>("qos", [&] {
-        return output_of({"sacctmgr", "--noheader", "--parsable2", "show", "associations", "user=" + own_user_name(),
-                          "cluster=" + cache.site()->cluster, "format=DefaultQOS,QOS"});
+std::string default_qos(const HistoryCache& cache, const std::string& account) {
+    const std::string listing = cache.of_last_minutes<std::string>("qos-" + digest_text(account), [&] {
+        std::vector<std::string> command = {"sacctmgr",
+                                            "--noheader",
+                                            "--parsable2",
+                                            "show",
+                                            "associations",
+                                            "user=" + own_user_name(),
+                                            "cluster=" + cache.site()->cluster,
+                                            "format=DefaultQOS,QOS"};
+        if (!account.empty()) command.push_back("account=" + account);
+        return output_of(command);
     });
     std::vector<std::string> names;
     for (std::string_view rest = listing; !rest.empty();) {
@@ -70,8 +78,9 @@ AccountedLimits limits_for(const SbatchCall& call, const HistoryCache& cache) {
         return !one.qos.empty() &&
                (one.has_other_limit || one.least_in_all > Bytes() || !std::min(one.on_node, one.in_all).is_unlimited());
     });
-    qos += call.has("--qos") ? *call.value("--qos") : may_matter ? default_qos(cache) : "";
-    return lowest_limits(all, lower_case(qos), lower_case(call.value("--account").value_or("")));
+    const std::string account = lower_case(call.value("--account").value_or(default_account(all)));
+    qos += call.has("--qos") ? *call.value("--qos") : may_matter ? default_qos(cache, account) : "";
+    return lowest_limits(all, lower_case(qos), account);
 }
 
 } // namespace
@@ -88,11 +97,18 @@ std::vector<AccountedLimits> parse_accounted_limits(std::string_view listing) {
         if (key == "QOS") limits.qos = name_in(value);
         if (key == "Account" && !value.empty()) limits.account = value;
         if (key == "UserName") limits.is_users = !value.empty();
+        if (key == "DefAssoc") limits.is_default = value == "Yes";
         if (key == "ParentAccount") limits.parent = name_in(value);
         if (starts_with(key, "GrpTRES") || starts_with(key, "MaxTRES") || key == "MinTRESPJ")
             add_limit(limits, key, value);
     }
     return all;
+}
+
+std::string default_account(const std::vector<AccountedLimits>& all) {
+    const auto found =
+        std::find_if(all.begin(), all.end(), [](const AccountedLimits& one) { return one.is_users && one.is_default; });
+    return found == all.end() ? "" : found->account;
 }
 
 AccountedLimits lowest_limits(const std::vector<AccountedLimits>& all, std::string_view qos,

@@ -118,13 +118,15 @@ def test_memory_for_each_gpu(site):
 @pytest.mark.config(slurm={**SOON, "AccountingStorageEnforce": "limits,qos"})
 def test_the_size_stays_within_the_sites_limits(site):
     site.afterwards("sacctmgr -i modify qos normal set MaxTRESPerJob=mem=-1 MinTRESPerJob=mem=-1; "
-                    "scontrol delete partition=small; sacctmgr -i delete user demo")
-    site.root("sacctmgr -i add user demo account=root; "
+                    "scontrol delete partition=small; sacctmgr -i delete user demo; sacctmgr -i delete account tiny")
+    site.root("sacctmgr -i add account tiny GrpTRES=mem=90; sacctmgr -i add user demo account=root; "
+              "sacctmgr -i add user demo account=tiny; sacctmgr -i modify user demo set DefaultAccount=root || true; "
               "scontrol create PartitionName=small Nodes=n1 MaxMemPerNode=150")
     script = write_script(site, "--mem=80M", AUTO)
     assert Submitted(site, f"sbatch {script} 300").sizes()[-1] > 300
     line = Submitted(site, when_answered(f"sbatch --test-only -p small {script} 300")).line
     assert asked(line) == ("mem", 150) and "the site may not allow" in line
+    assert asked(Submitted(site, when_answered(f"sbatch --test-only -A tiny {script} 300")).line) == ("mem", 90)
     site.root("sacctmgr -i modify qos normal set MaxTRESPerJob=mem=200; sleep 2")
     assert Submitted(site, when_answered(f"sbatch {script} 10")).sizes() == [200]
     site.root("sacctmgr -i modify qos normal set MaxTRESPerJob=mem=-1 MinTRESPerJob=mem=600; sleep 2")

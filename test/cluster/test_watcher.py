@@ -59,6 +59,7 @@ def test_watcher_that_never_works(site, replacement):
 
 @pytest.mark.parametrize("signal", ["KILL", "STOP"])
 def test_watcher_that_fails_on_the_way(site, signal):
+    stock_seconds = site.srun("--mem=40M hog 80").result.seconds
     for script, has_reported in ((f"{GATE}; exec hog 80", False), (f"hog 80; {GATE}", True)):
         job = site.srun_in_background(f"--mem=40M sh -c '{script}'")
         site.at_gate()
@@ -66,7 +67,7 @@ def test_watcher_that_fails_on_the_way(site, signal):
             job.wait_for_output("hint:")
         srun = site.root(f"pkill -{signal} -x oomwhy-watch; pgrep -ox srun").strip()
         site.open_gate()
-        assert site.comes_true(f"[ ! -e /proc/{srun}/exe ]", 6, "nap 0.1")
+        assert site.comes_true(f"[ ! -e /proc/{srun}/exe ]", stock_seconds + 5.5, "nap 0.1")
         assert job.codes == ["job-limit"] and ("watcher did not report" in job.report) != has_reported
         site.wait_until_no_watcher()
 

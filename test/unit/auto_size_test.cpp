@@ -282,6 +282,10 @@ TEST_CASE("the lowest limit of a job's QOS and accounts holds") {
     CHECK(!lowest_limits(all, "normal", "lab").has_other_limit);
     CHECK(lowest_limits(all, "normal,debug", "lab").in_all == mib(200));
     CHECK(lowest_limits(all, "debug", "lab").has_other_limit);
+    CHECK(default_account(all).empty());
+    CHECK(default_account(parse_accounted_limits("ClusterName=c Account=other UserName=demo(1000) DefAssoc=No\n"
+                                                 "ClusterName=c Account=lab UserName=demo(1000) DefAssoc=Yes")) ==
+          "lab");
 }
 
 TEST_CASE("a stream of submissions shares four queries a minute, and a pause brings a new one") {
