@@ -30,15 +30,18 @@ QueuedJobs queued_jobs(const JobQuery& query) {
     return jobs;
 }
 
+// What slurmdbd makes up when it hears of a step before its job. It keeps that for some seconds, even past the job's
+// end, and for good if the run is requeued in that time.
+bool is_stand_in(const JobIdentity& job, const JobIdentity& real) {
+    return job.user == "root" && job.name == "allocation" && (real.user != job.user || real.name != job.name);
+}
+
 // Ids come round again. A requeue sets the time of submission anew, at the earlier run's end or minutes after it.
 bool is_next_run(const Job& before, const JobRow& row) {
     const auto& end = before.last().end;
-    return before.user == row.job.user && (!end || !row.run.submit || *row.run.submit < *end + day_seconds);
-}
-
-// What slurmdbd makes up when it hears of a step before its job, and keeps for some seconds, even past its end.
-bool is_stand_in(const JobIdentity& job, const JobIdentity& queued) {
-    return job.user == "root" && job.name == "allocation" && (queued.user != job.user || queued.name != job.name);
+    const bool is_same_job =
+        before.user == row.job.user || (before.last().state == RunState::requeued && is_stand_in(before, row.job));
+    return is_same_job && (!end || !row.run.submit || *row.run.submit < *end + day_seconds);
 }
 
 // A run that is resized goes on in a new row. It is sized by what it was given, which may have been needed at first.
@@ -138,7 +141,10 @@ void for_each_job_with(QueuedJobs queued, const JobQuery& query, const std::func
     std::map<std::uint32_t, Job> kept;
     for_each_accounted_run(query, [&](JobRow& row) {
         const auto now = queued.find(row.job.raw_id);
-        if (now != queued.end() && is_stand_in(row.job, now->second.job)) return;
+        if (now != queued.end() && is_stand_in(row.job, now->second.job)) {
+            if (row.run.state != RunState::requeued) return;
+            row.job = now->second.job;
+        }
         Job job;
         if (auto before = kept.extract(row.job.raw_id); before && is_next_run(before.mapped(), row)) {
             job = std::move(before.mapped());

@@ -26,12 +26,14 @@ template <typename Test> void drop_findings(LogFindings& log, Test is_dropped) {
     }
 }
 
-LogFindings after_last_kill(LogFindings log) {
-    std::uint64_t last_kill = log.slurm_kill ? log.slurm_kill->line_number : 0;
+// Accounting can lack the run that was killed. The line that begins a retry then tells where that run ends.
+LogFindings after_earlier_runs(LogFindings log, bool kills_are_earlier) {
+    std::uint64_t end = kills_are_earlier && log.slurm_kill ? log.slurm_kill->line_number : 0;
     for (const LoggedReport& report : log.reports) {
-        if (report.is_kill() || report.code == Code::retried) last_kill = std::max(last_kill, report.line_number);
+        if ((kills_are_earlier && report.is_kill()) || report.code == Code::retried)
+            end = std::max(end, report.line_number);
     }
-    drop_findings(log, [last_kill](const auto& one) { return one.line_number <= last_kill; });
+    if (end > 0) drop_findings(log, [end](const auto& one) { return one.line_number <= end; });
     return log;
 }
 
@@ -92,7 +94,7 @@ JobOutput own_output(OutputPath place, Reading<LogFindings> log, const Job& job,
     }
     drop_findings(own, is_others);
     if (is_shared) own.reports_left_out = 0;
-    output.of_last_run = job.was_hit_only_earlier() ? after_last_kill(own) : own;
+    output.of_last_run = job.last().was_hit() ? own : after_earlier_runs(own, job.was_hit_only_earlier());
     return output;
 }
 

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from jobs import wait_for
+from retries import SOON, states
 
 
 def oomwhy(site, arguments):
@@ -50,6 +51,16 @@ def test_job_that_ends_before_accounting_has_heard_of_it(site):
                                       "while squeue -h -j $job | grep -q .; do sleep 0.1; done; "
                                       "oomwhy --json $job").stdout)
         assert [(one["user"], one["cause"]) for one in answer["jobs"]] == [("demo", "job-limit")]
+
+
+@pytest.mark.config(slurm=SOON)
+def test_job_that_is_requeued_before_accounting_has_heard_of_it(site):
+    for _ in range(3):  # That "allocation" then stays.
+        job = site.sbatch("--mem=40M --oomwhy-retry=1", "exec hog 60")
+        assert states(site, job) == ["REQUEUED", "COMPLETED"]
+        [answer] = oomwhy(site, f"--json {job.id}")["jobs"]
+        assert [run["state"] for run in answer["runs"]] == ["REQUEUED", "COMPLETED"] and answer["user"] == "demo"
+        assert "a guess" not in answer["text"]
 
 
 def test_jobs_with_no_record(site):

@@ -4,6 +4,8 @@ from __future__ import annotations
 import os
 import re
 
+import pytest
+from made_up import Accounting
 from recorded import Recorded
 
 
@@ -164,3 +166,21 @@ def test_requeued_job(slurm: Recorded) -> None:
 
 def test_snakemakes_rule_is_listed(slurm: Recorded) -> None:
     assert re.search(rf"(?m)^{slurm.ids['rule']} .* rule align$", slurm.text("list"))
+
+
+@pytest.mark.parametrize("first_run", ["made up", "missing"])
+def test_run_that_was_requeued_before_accounting_heard_of_it(slurm: Recorded, first_run: str) -> None:
+    """Slurm 20.11 kept it as root's "allocation", which a query by time or by an array's id leaves out."""
+    accounting = Accounting(slurm)
+    if first_run != "missing":
+        accounting.add("root", "allocation", 1, 5, hours=1, days_ago=2.05, State="REQUEUED", WorkDir="")
+    accounting.add("demo", "align", 8, 5, hours=1, JobID="100", JobIDRaw=100, StdOut=str(slurm.files / "100.out"),
+                   Comment="[oomwhy ok] x; node=n1 step=batch run=1 peak=5G peak_by=kernel alloc=8G job=100")
+    (slurm.files / "100.out").write_text(
+        "oomwhy: out of memory on n1: job 100 reached its 1 GiB memory limit [job-limit]\n"
+        "oomwhy: run 1 of job 100 reached its 1 GiB limit on n1; this run has --mem=8G [retried]\n")
+    text = slurm.text("100")
+    assert text.startswith('job 100 "align" of demo completed') and "8G was too little" not in text, text
+    [job] = slurm.json("100")["jobs"]
+    assert [run["state"] for run in job["runs"]] == ["REQUEUED"] * (first_run != "missing") + ["COMPLETED"]
+    assert slurm.shell("oomwhy size 100").stdout == "8G\n"
