@@ -20,9 +20,20 @@ def write_script(site, *directives, body="set -e; hog $1 1", user="demo", name=N
     return name
 
 
+def try_until_answered(site, command, user="demo", **options):
+    """A starved emulator can take longer over a query than sbatch waits. The answer then serves the next submission."""
+    for _ in range(20):
+        result = site.guest.run(command.replace("sbatch ", "sbatch --test-only ", 1), user=user, **options)
+        if " in time" not in result.stderr:
+            break
+    return result
+
+
 class Submitted:
-    def __init__(self, site, command, user="demo", **options):
-        self.site, self.result = site, site.guest.run(command, user=user, **options)
+    def __init__(self, site, command, user="demo", *, until_answered=True, **options):
+        self.site, self.result = site, until_answered and try_until_answered(site, command, user, **options)
+        if not (until_answered and "--test-only" in command):
+            self.result = site.guest.run(command, user=user, **options)
         assert self.result.status == 0, self.result.stderr
         self.lines = [line for line in self.result.stderr.splitlines() if line.startswith("oomwhy: ")]
         found = re.match(r"(?:Submitted batch job )?(\d+)", self.result.stdout)
@@ -47,7 +58,7 @@ class Submitted:
             rows = self.site.root(f"sacct -anPDX -j {self.id} -o jobid,user,state,alloctres,comment")
             for row in rows.splitlines():
                 job, user, state, tres, comment = row.split("|", 4)
-                if user == "root":  # What older releases make up for a short job, until they hear of its start.
+                if user == "root" and state != "REQUEUED":  # Older releases make that up, until they hear of its start.
                     return None
                 size = re.search(r"mem=([\d.]+[MG])", tres)
                 runs.setdefault(job, []).append((state.split()[0], size and mib(size[1]), fields_of(comment)))
@@ -60,12 +71,6 @@ class Submitted:
         runs = self.runs()[self.id]
         assert [run[0] for run in runs] == ["REQUEUED"] * (len(runs) - 1) + ["COMPLETED"], self.output
         return [run[1] for run in runs]
-
-
-def when_answered(command):
-    """A starved emulator can take longer over a query than sbatch waits. The answer then serves the next submission."""
-    asks = command.replace("sbatch ", "sbatch --test-only ", 1)
-    return f"for _ in $(seq 20); do {asks} 2>&1 | grep -q 'in time' || break; done; {command}"
 
 
 def line_for(site, command, **options):

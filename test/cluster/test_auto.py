@@ -5,7 +5,7 @@ import re
 import pytest
 from jobs import wait_for
 from retries import SOON
-from sizes import Submitted, asked, line_for, when_answered, write_script
+from sizes import Submitted, asked, line_for, try_until_answered, write_script
 
 pytestmark = pytest.mark.config(slurm=SOON)
 AUTO = "--oomwhy-auto"
@@ -23,7 +23,7 @@ def test_it_narrows_and_falls_back_to_the_request(site):
     script = write_script(site, "--mem=800M", AUTO)
     jobs, sizes = [], []
     for _ in range(5):
-        jobs.append(Submitted(site, when_answered(f"sbatch {script} 100")))
+        jobs.append(Submitted(site, f"sbatch {script} 100"))
         sizes += jobs[-1].sizes()
     assert jobs[0].line == f'oomwhy: keeping --mem=800M: no earlier run of "{script}" is known'
     assert re.fullmatch(rf'oomwhy: asking for --mem={sizes[4]}M in place of 800M: 4 runs of "{script}" peaked at up '
@@ -31,7 +31,7 @@ def test_it_narrows_and_falls_back_to_the_request(site):
     assert len(sizes) == 5 and sizes[0] == 800 and 100 < sizes[4] < 200 and sizes[4] < sizes[1]
     assert "oomwhy" not in jobs[4].output  # 26.05 has a race of its own, which can leave a line there.
 
-    larger = Submitted(site, when_answered(f"sbatch {script} 600"))
+    larger = Submitted(site, f"sbatch {script} 600")
     first, second = larger.sizes()
     assert first < 200 and second >= 800
     assert f"this run has --mem={second}M [retried]" in larger.output
@@ -91,7 +91,7 @@ def test_each_kind_of_request(site):
             ("--mem=300M", "only `oomwhy sbatch` can change"), ("--no-requeue", "--no-requeue rules out a retry"),
             ("--oomwhy-retry=0", "it is to have no retry"), ("-J other", 'no earlier run of "other"'),
             ("--export-file=/dev/null", "--export-file"), ("--oomwhy-input=absent", "absent: No such file")]:
-        line = site.user(f"sbatch --test-only {options} {script} 100").stderr.splitlines()[0]
+        line = try_until_answered(site, f"sbatch {options} {script} 100").stderr.splitlines()[0]
         assert line.startswith("oomwhy: keeping ") and reason in line, options
     assert "-J NAME" in line_for(site, f"sbatch {AUTO} --wrap true")
     assert "on stdin" in line_for(site, f"sbatch <{script}")
@@ -124,14 +124,14 @@ def test_the_size_stays_within_the_sites_limits(site):
               "scontrol create PartitionName=small Nodes=n1 MaxMemPerNode=150")
     script = write_script(site, "--mem=80M", AUTO)
     assert Submitted(site, f"sbatch {script} 300").sizes()[-1] > 300
-    line = Submitted(site, when_answered(f"sbatch --test-only -p small {script} 300")).line
+    line = line_for(site, f"sbatch -p small {script} 300")
     assert asked(line) == ("mem", 150) and "the site may not allow" in line
-    assert asked(Submitted(site, when_answered(f"sbatch --test-only -A tiny {script} 300")).line) == ("mem", 90)
+    assert asked(line_for(site, f"sbatch -A tiny {script} 300")) == ("mem", 90)
     site.root("sacctmgr -i modify qos normal set MaxTRESPerJob=mem=200; sleep 2")
-    assert Submitted(site, when_answered(f"sbatch {script} 10")).sizes() == [200]
+    assert Submitted(site, f"sbatch {script} 10").sizes() == [200]
     site.root("sacctmgr -i modify qos normal set MaxTRESPerJob=mem=-1 MinTRESPerJob=mem=600; sleep 2")
     roomy = learned_script(site, "--mem=800M")
-    assert Submitted(site, when_answered(f"sbatch {roomy} 100")).sizes() == [600]
+    assert Submitted(site, f"sbatch {roomy} 100").sizes() == [600]
 
 
 def test_runs_from_before_the_option_count(site):
@@ -185,7 +185,7 @@ def test_trouble_costs_only_the_size(site):
 
     def submitted_as_written(reason, before=""):
         stock = site.user(f"sbatch --test-only --oomwhy-auto=off {script} 1").seconds
-        job = Submitted(site, f"{before} sbatch -H {script} 1")
+        job = Submitted(site, f"{before} sbatch -H {script} 1", until_answered=False)
         assert job.line.startswith("oomwhy: keeping --mem=800M: ") and reason in job.line
         assert site.root(f"squeue -h -j {job.id} -o %m").strip() == "800M"
         # The bound itself is the plugin's deadline. This shows that nothing waits for the database.

@@ -3,7 +3,7 @@ import re
 
 import pytest
 from retries import SOON
-from sizes import Submitted, asked, line_for, mib, when_answered, write_script
+from sizes import Submitted, asked, line_for, mib, write_script
 
 pytestmark = pytest.mark.config(slurm=SOON)
 
@@ -41,7 +41,7 @@ def test_each_task_is_sized_by_its_input(site):
 def test_an_array_learns_from_its_first_tasks(site, count):
     site.root(": >/var/log/slurm/slurmctld.log")
     command = f"sbatch --oomwhy-auto --array=1-{count}%4 --mem=300M -o /dev/null --wrap 'hog 30'"
-    array = Submitted(site, when_answered(command))
+    array = Submitted(site, command)
     assert array.line.endswith("the tasks that wait will be sized by the first to end")
     runs = array.runs(900, count)
     assert [[run[0] for run in one] for one in runs.values()] == [["COMPLETED"]] * count
