@@ -61,6 +61,8 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.release)
         if item.get_closest_marker("applications") and not config.getoption("applications"):
             item.add_marker(pytest.mark.skip(reason="it needs the image with real programs: --applications"))
+        if item.get_closest_marker("large") and platform.name != platforms.DEFAULT:
+            item.add_marker(pytest.mark.skip(reason=f"it runs on {platforms.DEFAULT}, and a smaller case runs here"))
         if (platform.has_el8_toolchain or item.get_closest_marker("conda")) and not conda.is_available():
             item.add_marker(pytest.mark.skip(reason=conda.NEEDED))
         for only in item.iter_markers("only"):

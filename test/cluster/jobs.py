@@ -108,12 +108,7 @@ class Job:
         return self
 
     def wait(self, seconds=120):
-        # While the node runs out of memory, the controller may not answer.
-        gone = f'[ -z "$(squeue -h -n {self.name} || echo no answer)" ]'
-        # Each step has a socket while it runs, and for good if its slurmstepd was killed.
-        sockets = f"/var/spool/slurmd-*/*_{vars(self).get('id')}.*"
-        pause = f"nap 0.3; for _ in {{1..20}}; do compgen -G '{sockets}' || break; nap 0.1; done"
-        assert self.site.comes_true(gone, seconds, pause), f"the job did not end in {seconds} s"
+        self.site.wait_for_end(f"-n {self.name}", vars(self).get("id"), seconds)
         return self
 
     def cancel(self):
@@ -170,6 +165,16 @@ class Site:
     def comes_true(self, condition, seconds, pause="nap 0.25"):
         """Waits in the guest for a condition of bash."""
         return self.guest.run(f"{NAP}; until {condition}; do {pause}; done", timeout=seconds).status == 0
+
+    def wait_for_end(self, selection, job_id, seconds):
+        """Of the jobs that these options of squeue select. It asks seldom while they run, or wait for a time."""
+        # While the node runs out of memory, the controller may not answer.
+        gone = f'reasons=$(squeue -h {selection} -o %r || echo no answer); [ -z "$reasons" ]'
+        # Each step has a socket while it runs, and for good if its slurmstepd was killed.
+        runs = f"compgen -G '/var/spool/slurmd-*/*_{job_id}.*'"
+        pause = (f"case $reasons in *BeginTime*|*JobArrayTaskLimit*) nap 2;; *) nap 0.3;; esac; "
+                 f"for _ in {{1..30}}; do {runs} || break; nap 0.1; done")
+        assert self.comes_true(gone, seconds, pause), f"the job did not end in {seconds} s"
 
     def afterwards(self, command):
         self.cleanups.append(command)

@@ -51,7 +51,7 @@ class Submitted:
 
     def runs(self, seconds=120, count=1):
         """Each run's state, MiB and record, by the job's id, once accounting has the end of `count` jobs."""
-        self.site.root(f"while [ -n \"$(squeue -h -j {self.id} 2>/dev/null)\" ]; do sleep 1; done", timeout=seconds)
+        self.site.wait_for_end(f"-j {self.id}", self.id, seconds)
 
         def listed():
             runs = {}

@@ -49,6 +49,7 @@ def test_history_lasts_for_ninety_days(site):
         assert ("asking for" in line_for(site, f"sbatch {script} 100")) == is_sized
 
 
+@pytest.mark.release
 def test_too_small_a_request_is_raised(site):
     script = write_script(site, "--mem=80M", AUTO)
     sizes = Submitted(site, f"sbatch {script} 300").sizes()
@@ -57,6 +58,7 @@ def test_too_small_a_request_is_raised(site):
     assert 300 < size <= sizes[-1]
 
 
+@pytest.mark.release
 def test_any_loss_at_a_lowered_size_is_made_good(site):
     script = learned_script(site, "--mem=800M", body="hog $1 1; echo the script goes on; exit ${2:-0}")
     careless = Submitted(site, f"sbatch {script} 300")
@@ -115,6 +117,7 @@ def test_memory_for_each_gpu(site):
     assert option == "mem-per-gpu" and size < 300 and job.sizes() == [size, 800]
 
 
+@pytest.mark.release
 @pytest.mark.config(slurm={**SOON, "AccountingStorageEnforce": "limits,qos"})
 def test_the_size_stays_within_the_sites_limits(site):
     site.afterwards("sacctmgr -i modify qos normal set MaxTRESPerJob=mem=-1 MinTRESPerJob=mem=-1; "
@@ -134,6 +137,7 @@ def test_the_size_stays_within_the_sites_limits(site):
     assert Submitted(site, f"sbatch {roomy} 100").sizes() == [600]
 
 
+@pytest.mark.release
 def test_runs_from_before_the_option_count(site):
     if site.platform.slurm == "20.11":
         pytest.skip("Slurm 20.11 does not keep which script a job had")

@@ -8,6 +8,7 @@ from sizes import Submitted, asked, line_for, mib, write_script
 pytestmark = pytest.mark.config(slurm=SOON)
 
 
+@pytest.mark.release
 def test_each_task_is_sized_by_its_input(site):
     """A task needs a MiB for each KiB of its file."""
     first = [20, 360, 50, 330, 80, 300, 110, 270, 140, 240, 170, 200]
@@ -37,7 +38,8 @@ def test_each_task_is_sized_by_its_input(site):
     assert sum(run[1] for run in runs) < 1.6 * sum(second)
 
 
-@pytest.mark.parametrize("count", [pytest.param(32, marks=pytest.mark.core), 200])
+@pytest.mark.parametrize("count", [pytest.param(32, marks=pytest.mark.core),
+                                   pytest.param(200, marks=pytest.mark.large)])
 def test_an_array_learns_from_its_first_tasks(site, count):
     site.root(": >/var/log/slurm/slurmctld.log")
     command = f"sbatch --oomwhy-auto --array=1-{count}%4 --mem=300M -o /dev/null --wrap 'hog 30'"

@@ -9,6 +9,7 @@ from sizes import LINK, Submitted, asked, line_for, mib, write_script
 pytestmark = pytest.mark.config(slurm=SOON)
 
 
+@pytest.mark.release
 def test_it_is_sbatch(site):
     script = write_script(site, body='printf "[%s]" "$@"; hog 100 1; exit 3')
     waited = site.user(f"oomwhy sbatch --parsable --wait --mem 800M -o out.%x {script} 'a b' '' --mem=5")

@@ -53,6 +53,7 @@ def test_job_that_ends_before_accounting_has_heard_of_it(site):
         assert [(one["user"], one["cause"]) for one in answer["jobs"]] == [("demo", "job-limit")]
 
 
+@pytest.mark.release
 @pytest.mark.config(slurm=SOON)
 def test_job_that_is_requeued_before_accounting_has_heard_of_it(site):
     for _ in range(3):  # That "allocation" then stays.

@@ -195,10 +195,10 @@ wide = pytest.mark.config(nodes=12, slurm={"JobAcctGatherFrequency": "0"})  # Sl
 
 
 # The nodes share a kernel, which leaves out some reports. A node that has to guess then advises another size than one
-# that can estimate, and so they contend for the record.
+# that can estimate, and so they contend for the record. They also share two CPUs, which `sleep` frees for their turns.
 @wide
-@pytest.mark.parametrize("script", ["exec hog $((80 + 40 * SLURM_NODEID))", "hog 80; hog 80; hog 80; exec hog 80"],
-                         ids=["once", "growing"])
+@pytest.mark.parametrize("script", ["exec hog $((80 + 40 * SLURM_NODEID))",
+                                    "hog 80; sleep 8; hog 80; hog 80; exec hog 80"], ids=["once", "growing"])
 def test_wide(site, script):
     job = run_wide(site, script, "--comment=mine")
     site.wait_until_no_watcher()

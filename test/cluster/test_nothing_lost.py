@@ -27,7 +27,8 @@ def assert_has_both(comment):
     assert comment.startswith("mine [oomwhy job-limit] job reached"), comment
 
 
-@pytest.mark.parametrize("count", [pytest.param(8, marks=pytest.mark.core), 100])
+@pytest.mark.parametrize("count", [pytest.param(8, marks=pytest.mark.core),
+                                   pytest.param(100, marks=pytest.mark.large)])
 def test_script_sets_its_comment_after_a_kill(site, count):
     # The last task's own id would name the whole array.
     script = "hog 80 || scontrol update job ${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID comment=mine; sleep 3"

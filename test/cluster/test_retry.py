@@ -3,12 +3,10 @@ import json
 import re
 
 import pytest
-from harness.platforms import DEFAULT
 from jobs import GATE, fields_of
 from retries import RETRY, SOON, assert_ran_once, runs_of, states, states_and_sizes
 
-pytestmark = [pytest.mark.config(slurm=SOON),
-              pytest.mark.only(lambda platform: platform.name != "22.05-v2", "22.05's controller is tried on v1")]
+pytestmark = pytest.mark.config(slurm=SOON)
 REFUSING_SITE = """
 function slurm_job_submit() return slurm.SUCCESS end
 function slurm_job_modify(change, job, partitions, uid)
@@ -66,10 +64,8 @@ def test_variable(site):
 
 
 @pytest.mark.victims("hog", "grow")
-@pytest.mark.parametrize("count, every", [
-    pytest.param(6, 3, marks=pytest.mark.release),
-    pytest.param(50, 4, marks=pytest.mark.only(lambda platform: platform.name == DEFAULT,
-                                               "the array of 6 shows the same of this release"))])
+@pytest.mark.parametrize("count, every", [pytest.param(6, 3, marks=pytest.mark.release),
+                                          pytest.param(50, 4, marks=pytest.mark.large)])
 def test_array_and_the_job_that_waits_for_it(site, count, every):
     site.afterwards("sleep 5")
     job = site.sbatch(f"--oomwhy-retry=3 --array=1-{count}%4 --mem=40M",

@@ -35,6 +35,9 @@ def halves(platform: str, *options: str) -> list[Run]:
 
 
 _MAIN_JOB = ("-k", "test_main_job or test_cured_on_the_next_run")
+# 22.05's controller, accounting and commands are tried with cgroup v1.
+_OF_CGROUPS = ("-k", "core or test_main_job or test_causes or test_claims or test_confinement or test_doctor or "
+                     "test_library or test_no_harm or test_peak or test_running_job or test_watcher")
 # The runs of a stage go at once. So no compiler of a later stage starves a guest.
 ALL = [
     halves("24.11-v2", "--applications", "-k", "not test_builds"),
@@ -42,7 +45,7 @@ ALL = [
     halves("22.05-v1", "--applications"),
     halves("26.05-v2"),
     halves("20.11-v1"),
-    halves("22.05-v2", "--without-libcgroup"),
+    halves("22.05-v2", "--without-libcgroup", *_OF_CGROUPS),
     [Run("20.11-v1-el8", _MAIN_JOB), Run("24.11-v2-el8", (*_MAIN_JOB, "--without-libcgroup"))],
     [Run("24.11-v2-arm64", _MAIN_JOB), Run("24.11-v2-arm64-16k", _MAIN_JOB)],
 ]
