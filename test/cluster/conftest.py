@@ -93,7 +93,7 @@ def cluster(pytestconfig):
 
 @pytest.fixture
 def site(cluster, request):
-    """A cluster with no jobs and an empty kernel log. Afterwards, checks that the plugin did no harm."""
+    """A cluster with no jobs, empty homes and an empty kernel log. Afterwards, checks that the plugin did no harm."""
     boot = marked(request.node, "boot")[0]
     if boot:
         cluster.guest.stop()
@@ -102,8 +102,8 @@ def site(cluster, request):
     if config.get("slurm", {}) is not None:  # With None, the test configures Slurm itself.
         cluster.configure(**config)
     cluster.set_plugstack()
-    # /run/oomwhy may know other limits.
-    site = Site(cluster, "rm -rf /run/oomwhy ~demo/gate*; dmesg -SC; mkfifo -m 666 ~demo/gate")
+    # The caches may know other limits.
+    site = Site(cluster, "rm -rf /run/oomwhy /home/*/{*,.cache}; dmesg -SC; mkfifo -m 666 ~demo/gate")
     yield site
     try:
         drained = site.root("rm -f /dev/shm/x*; while [ -n \"$(squeue -h)\" ]; do scancel -p main; sleep .3; done; "
