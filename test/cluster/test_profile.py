@@ -182,7 +182,8 @@ def test_its_owner_cannot_keep_the_sampler_past_the_job(site):
 
 def test_what_was_written_opens_after_the_nodes_processes_have_died(site):
     job = site.sbatch(f"--mem=200M {PROFILE}", "oomwhy mark load; hog 100 600")
-    wait_for("the samples", lambda: '"name":"hog","used":10' in site.guest.run(f"cat ~demo/oomwhy-{job.id}/*").stdout)
+    wait_for("a sample of the whole block", lambda: re.search(r'"used":10\d{7},.*"name":"hog","used":10\d{7}',
+                                                              site.guest.run(f"cat ~demo/oomwhy-{job.id}/*").stdout))
     site.root("pkill -KILL -x oomwhy-watch")
     site.wait_until_no_watcher(5)
     site.root(f"printf '{{\"t\":17' | tee -a ~demo/oomwhy-{job.id}/*")  # As a disk may have it after a crash.
