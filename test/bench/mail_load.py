@@ -46,7 +46,7 @@ def burst() -> None:
     cancel = subprocess.Popen(["scancel", "--name", "burst"])
     while len(SENT.read_text()) < MAILS and time.monotonic() - started < 900:
         most = max(most, processes())
-        time.sleep(0.2)
+        time.sleep(1)  # Counting is dear in an emulator.
     seconds, sent = time.monotonic() - started, len(SENT.read_text())
     assert cancel.wait() == 0 and "did not answer in time" in ERRORS.read_text()
     time.sleep(5)
