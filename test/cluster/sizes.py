@@ -39,6 +39,9 @@ class Submitted:
         found = re.match(r"(?:Submitted batch job )?(\d+)", self.result.stdout)
         self.id = found and found[1]
 
+    def __repr__(self):
+        return f"Submitted({self.id}, {self.lines})"
+
     @property
     def line(self):
         [line] = self.lines
