@@ -14,7 +14,7 @@ namespace oomwhy {
 namespace {
 
 bool is_ascii_control(char c) {
-    return (c >= '\0' && c < ' ') || c == '\x7f';
+    return static_cast<unsigned char>(c) < ' ' || c == '\x7f';
 }
 
 } // namespace

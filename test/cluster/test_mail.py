@@ -130,10 +130,11 @@ def test_digest_of_three_users(site):
     site.root("sleep 1")  # Earlier tests' jobs have ended before this.
     since = site.root("date +%FT%T").strip()
     killed = [submit(site, "-J align --mem=40M", "hog 80") for _ in range(3)]
-    submit(site, "-J roomy --mem=2G --oomwhy-comment=always", "hog 50 3", "other")
-    submit(site, "-J snug --mem=100M --oomwhy-comment=always", "hog 50 3", "fine")
+    jobs = ",".join([*killed, submit(site, "-J roomy --mem=2G --oomwhy-comment=always", "hog 50 3", "other"),
+                     submit(site, "-J snug --mem=100M --oomwhy-comment=always", "hog 50 3", "fine")])
+    # By id, since a controller that an earlier test killed can have left a row unfinished.
     wait_for("the jobs' end in accounting", lambda: not site.root("squeue -h") and re.fullmatch(
-        r"(?:(?:OUT_OF_MEMORY|COMPLETED|FAILED)\n){5}", site.root(f"sacct -anPX -S {since} -o state")))
+        r"(?:(?!root)\w+\|(?:OUT_OF_MEMORY|COMPLETED|FAILED)\n){5}", site.root(f"sacct -anPX -j {jobs} -o user,state")))
     digest = f"oomwhy digest --since {since} --min-gb-hours 0"
     assert site.root(digest).count("\nSubject: ") == 2 and site.root("ls /var/mail") == ""
     assert site.root(f"{digest} --send").startswith("sent 2 of 2 messages")
