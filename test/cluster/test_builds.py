@@ -10,6 +10,8 @@ from jobs import GATE, Site
 OVERRUN = "--mem=40M dd if=/dev/zero of=/dev/null bs=80M count=1"
 RELEASED = "13f1cc5"
 AS_ONE_UNIT = "-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0"
+INSTALLED = ["bin/oomwhy-mail", "share/man/man8/oomwhy-mail.8", "share/oomwhy/oomwhy-dashboard.json",
+             "share/doc/oomwhy/docs/admin/rollout.md", "share/doc/oomwhy/examples/resume.py"]
 # Debian's rpm knows of no package. This one stands for a site's, with the real library and with what the spec needs.
 SITE_SLURM = """
 Name: slurm-ohpc
@@ -156,7 +158,9 @@ def send(site, package):
 @pytest.mark.boot("")  # Last, since it leaves no guest behind.
 def test_packages_on_a_clean_machine(deb, rpm, clean_site):
     site, (rpm, listing) = clean_site, rpm
-    assert "/etc" not in site.root(f"dpkg -c {send(site, deb)}") + listing
+    for files in site.root(f"dpkg -c {send(site, deb)}"), listing:
+        assert not re.search(r"(?m)(^| \.)/etc", files)
+        assert [name for name in INSTALLED if f"/usr/{name}" not in files] == []
     assert re.findall(r"(?m)^\w*slurm.*", listing) == ["libslurm.so.42()(64bit)"]
     site.root(f"apt-get install -y /tmp/{deb.name}")
     assert site.srun(OVERRUN).codes == []
