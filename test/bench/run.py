@@ -16,7 +16,6 @@ from harness.platforms import DEFAULT, PLATFORMS
 USUAL = ["launch", "rpcs", "kills", "idle", "warning", "sampling", "streaming", "noise", "memory", "latency",
          "hooks", "library", "native", "aged", "profile", "mail"]
 HARM = ["tmpfs", "storms", "thrash"]  # These matter on 26.05.
-RELEASED = "8288d4a"
 HERE = Path(__file__).parent
 CGROUPS = Path("/sys/fs/cgroup")
 
@@ -50,9 +49,9 @@ def mail(cluster: Cluster) -> str:
 
 def install_last_release(cluster: Cluster) -> None:
     """Its plugin and its watcher, beside this checkout's."""
-    source = host.CACHE / f"source-{RELEASED}"
+    source = host.CACHE / f"source-{host.RELEASED}"
     source.mkdir(exist_ok=True)
-    subprocess.run(f"git archive {RELEASED} | tar -x -C {shlex.quote(str(source))}", shell=True, check=True,
+    subprocess.run(f"git archive {host.RELEASED} | tar -x -C {shlex.quote(str(source))}", shell=True, check=True,
                    cwd=host.SOURCE)
     work = build.in_chroot("Building the last release", cluster.image, "released", f"""
         cmake -S /usr/src -B project -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX=/opt/released \

@@ -1,3 +1,4 @@
+import hashlib
 import sys
 from pathlib import Path
 
@@ -18,7 +19,7 @@ def pytest_addoption(parser):
     parser.addoption("--applications", action="store_true", help="use the image with real programs, and test them")
     parser.addoption("--source", type=Path, default=host.SOURCE,
                      help="install this checkout instead, to reproduce a fault of an earlier release")
-    parser.addoption("--half", type=int, choices=(1, 2), help="every second test, so that two guests can share them")
+    parser.addoption("--share", type=Path, help="leave each test to the first run that marks it in this directory")
     parser.addoption("--resume", type=Path, help="keep results in this file, and leave out the tests that have passed")
 
 
@@ -31,7 +32,7 @@ class Recorder:
         if report.when == "teardown":  # Which has checks of its own.
             outcomes = {one.outcome for one in self.reports}
             outcome = next(worst for worst in ("failed", "skipped", "passed") if worst in outcomes)
-            add_result(self.path, report.nodeid, outcome, sum(one.duration for one in self.reports))
+            add_result(self.path, report.nodeid, outcome)
             self.reports.clear()
 
 
@@ -75,11 +76,29 @@ def pytest_collection_modifyitems(config, items):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_finish(session):
     """After -m and -k have chosen."""
-    if half := session.config.getoption("half"):
-        session.items[:] = session.items[half - 1::2]
     if results := session.config.getoption("resume"):
         done = read_results(results)
-        session.items[:] = [item for item in session.items if done.get(item.nodeid, ("failed",))[0] == "failed"]
+        session.items[:] = [item for item in session.items if done.get(item.nodeid, "failed") == "failed"]
+
+
+def is_ours(item, shared):
+    try:
+        (shared / hashlib.sha256(item.nodeid.encode()).hexdigest()).touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
+
+
+def pytest_runtestloop(session):
+    if not (shared := session.config.getoption("share")) or session.testsfailed:
+        return None
+    ours = (item for item in session.items if is_ours(item, shared))
+    item = next(ours, None)
+    while item:
+        following = next(ours, None)  # pytest keeps the fixtures that this needs.
+        session.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+        item = following
+    return True
 
 
 @pytest.fixture(scope="session")

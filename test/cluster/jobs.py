@@ -54,6 +54,11 @@ def fields_of(comment):
     return dict(re.findall(r"(\w+)=(\S+)", comment.rpartition("[oomwhy ")[2]))
 
 
+def mib(text):
+    number, unit = re.fullmatch(r"([\d.]+)([MG])", text).groups()
+    return round(float(number) * (1024 if unit == "G" else 1))
+
+
 class Job:
     def __init__(self, site, name, result=None, said_at_submission=""):
         self.site, self.name, self.result = site, name, result
@@ -175,6 +180,21 @@ class Site:
         pause = (f"case $reasons in *BeginTime*|*JobArrayTaskLimit*) nap 2;; *) nap 0.3;; esac; "
                  f"for _ in {{1..30}}; do {runs} || break; nap 0.1; done")
         assert self.comes_true(gone, seconds, pause), f"the job did not end in {seconds} s"
+
+    def ended_runs(self, ids, count=1):
+        """Each run's state, MiB allocated, nodes and comment, by its job, once accounting has the end of `count`."""
+        def listed():
+            # By id, since a search by time leaves out a run for which Slurm has no Eligible time.
+            rows = self.root(f"sacct -anPDX -j {ids} -o jobid,user,state,alloctres,nodelist,comment")
+            runs = {}
+            for job, user, state, tres, nodes, comment in (row.split("|", 5) for row in rows.splitlines()):
+                if user == "root" and state != "REQUEUED":  # Older releases make that up, until they hear of its start.
+                    return None
+                size = re.search(r"mem=([\d.]+[MG])", tres)
+                runs.setdefault(job, []).append((state.split()[0], size and mib(size[1]), nodes, comment))
+            ends = [one[-1][0] for one in runs.values()]
+            return len(ends) >= count and not {"PENDING", "RUNNING", "REQUEUED"} & set(ends) and runs
+        return wait_for("the jobs' end in accounting", listed)
 
     def afterwards(self, command):
         self.cleanups.append(command)

@@ -1,7 +1,4 @@
 """What the tests of retries share."""
-import re
-
-from jobs import wait_for
 
 # Slurm has a requeued job wait for its credential to expire.
 SOON = {"AuthInfo": "cred_expire=7"}
@@ -9,18 +6,7 @@ RETRY = "--oomwhy-retry=2"
 
 
 def runs_of(site, job):
-    """Each run's state, MiB allocated, nodes and comment, by the job's id, once all have ended."""
-    def listed():
-        # By id, since a search by time leaves out a run for which Slurm has no Eligible time.
-        rows = site.root(f"sacct -anPDX -j {job.id} -o jobid,state,alloctres,nodelist,comment")
-        runs = {}
-        for job_id, state, tres, nodes, comment in (line.split("|", 4) for line in rows.splitlines()):
-            size = re.search(r"mem=([\d.]+)([MG])", tres)
-            runs.setdefault(job_id, []).append(
-                (state.split()[0], size and round(float(size[1]) * {"M": 1, "G": 1024}[size[2]]), nodes, comment))
-        return all(ended[-1][0] not in ("PENDING", "RUNNING", "REQUEUED") for ended in runs.values()) and runs
-    job.wait(200)
-    return wait_for("the job's end in accounting", listed)
+    return site.ended_runs(job.wait(200).id)
 
 
 def states(site, job):

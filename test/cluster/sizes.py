@@ -2,14 +2,9 @@
 import re
 import uuid
 
-from jobs import fields_of, wait_for
+from jobs import fields_of, mib
 
 LINK = "mkdir -p ~/link; ln -sf /usr/bin/oomwhy ~/link/sbatch; PATH=~/link:$PATH"
-
-
-def mib(text):
-    number, unit = re.fullmatch(r"([\d.]+)([MG])", text).groups()
-    return round(float(number) * (1024 if unit == "G" else 1))
 
 
 def write_script(site, *directives, body="set -e; hog $1 1", user="demo", name=None):
@@ -29,13 +24,23 @@ def try_until_answered(site, command, user="demo", **options):
     return result
 
 
+def lines_in(result):
+    assert result.status == 0, result.stderr
+    return [line for line in result.stderr.splitlines() if line.startswith("oomwhy: ")]
+
+
+def line_in(result):
+    [line] = lines_in(result)
+    assert not re.search("out of memory|OOM\\b|killed", line)  # Workflow tools retry on those.
+    return line
+
+
 class Submitted:
     def __init__(self, site, command, user="demo", *, until_answered=True, **options):
-        self.site, self.result = site, until_answered and try_until_answered(site, command, user, **options)
-        if not (until_answered and "--test-only" in command):
-            self.result = site.guest.run(command, user=user, **options)
-        assert self.result.status == 0, self.result.stderr
-        self.lines = [line for line in self.result.stderr.splitlines() if line.startswith("oomwhy: ")]
+        if until_answered:
+            try_until_answered(site, command, user, **options)
+        self.site, self.result = site, site.guest.run(command, user=user, **options)
+        self.lines = lines_in(self.result)
         found = re.match(r"(?:Submitted batch job )?(\d+)", self.result.stdout)
         self.id = found and found[1]
 
@@ -44,9 +49,7 @@ class Submitted:
 
     @property
     def line(self):
-        [line] = self.lines
-        assert not re.search("out of memory|OOM\\b|killed", line)  # Workflow tools retry on those.
-        return line
+        return line_in(self.result)
 
     @property
     def output(self):
@@ -55,19 +58,8 @@ class Submitted:
     def runs(self, seconds=120, count=1):
         """Each run's state, MiB and record, by the job's id, once accounting has the end of `count` jobs."""
         self.site.wait_for_end(f"-j {self.id}", self.id, seconds)
-
-        def listed():
-            runs = {}
-            rows = self.site.root(f"sacct -anPDX -j {self.id} -o jobid,user,state,alloctres,comment")
-            for row in rows.splitlines():
-                job, user, state, tres, comment = row.split("|", 4)
-                if user == "root" and state != "REQUEUED":  # Older releases make that up, until they hear of its start.
-                    return None
-                size = re.search(r"mem=([\d.]+[MG])", tres)
-                runs.setdefault(job, []).append((state.split()[0], size and mib(size[1]), fields_of(comment)))
-            ends = [one[-1][0] for one in runs.values()]
-            return len(ends) >= count and not {"PENDING", "RUNNING", "REQUEUED"} & set(ends) and runs
-        return wait_for("the job's end in accounting", listed)
+        return {job: [(state, size, fields_of(comment)) for state, size, _, comment in runs]
+                for job, runs in self.site.ended_runs(self.id, count).items()}
 
     def sizes(self):
         """Of a job that completed in the end."""
@@ -78,7 +70,7 @@ class Submitted:
 
 def line_for(site, command, **options):
     """What a submission would be told."""
-    return Submitted(site, command.replace("sbatch ", "sbatch --test-only ", 1), **options).line
+    return line_in(try_until_answered(site, command, **options))
 
 
 def asked(line):

@@ -5,7 +5,7 @@ import re
 import pytest
 from jobs import wait_for
 from retries import SOON
-from sizes import Submitted, asked, line_for, try_until_answered, write_script
+from sizes import Submitted, asked, line_for, lines_in, try_until_answered, write_script
 
 pytestmark = pytest.mark.config(slurm=SOON)
 AUTO = "--oomwhy-auto"
@@ -98,7 +98,7 @@ def test_each_kind_of_request(site):
     assert "-J NAME" in line_for(site, f"sbatch {AUTO} --wrap true")
     assert "on stdin" in line_for(site, f"sbatch <{script}")
     assert "-J NAME" in line_for(site, f"oomwhy sbatch <{script}")
-    assert Submitted(site, f"sbatch --test-only --oomwhy-auto=off {script} 100").lines == []
+    assert lines_in(try_until_answered(site, f"sbatch --oomwhy-auto=off {script} 100")) == []
     parts = write_script(site, "--mem=60M", AUTO, "hetjob", "--mem=70M", body="true")
     job = Submitted(site, f"sbatch {parts}")
     assert "heterogeneous" in job.line and [runs[0][1] for runs in job.runs(count=2).values()] == [60, 70]

@@ -2,8 +2,9 @@
 import re
 
 import pytest
+from jobs import mib
 from retries import SOON
-from sizes import Submitted, asked, line_for, mib, write_script
+from sizes import Submitted, asked, line_for, write_script
 
 pytestmark = pytest.mark.config(slurm=SOON)
 

@@ -3,8 +3,9 @@ import re
 import uuid
 
 import pytest
+from jobs import mib
 from retries import SOON
-from sizes import LINK, Submitted, asked, line_for, mib, write_script
+from sizes import LINK, Submitted, asked, line_for, write_script
 
 pytestmark = pytest.mark.config(slurm=SOON)
 

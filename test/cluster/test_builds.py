@@ -8,7 +8,6 @@ from harness.platforms import DEFAULT
 from jobs import GATE, Site
 
 OVERRUN = "--mem=40M dd if=/dev/zero of=/dev/null bs=80M count=1"
-RELEASED = "13f1cc5"
 AS_ONE_UNIT = "-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0"
 INSTALLED = ["bin/oomwhy-mail", "share/man/man8/oomwhy-mail.8", "share/oomwhy/oomwhy-dashboard.json",
              "share/doc/oomwhy/docs/admin/rollout.md", "share/doc/oomwhy/examples/resume.py"]
@@ -43,7 +42,7 @@ def tarball(tmp_path_factory):
     directory = tmp_path_factory.mktemp("release")
     subprocess.run(["git", "clone", "-q", host.SOURCE, directory / "clone"], check=True)
     subprocess.run(f"{block('make-tarball', 'docs/admin/install.md')}\nmv *.tar.gz ..; "
-                   f"git archive --prefix=released/ -o ../released.tar {RELEASED}",
+                   f"git archive --prefix=released/ -o ../released.tar {host.RELEASED}",
                    shell=True, cwd=directory / "clone", check=True)
     return directory
 
@@ -186,7 +185,7 @@ def released_deb(cluster, tarball):
     work = from_tarball(cluster, tarball, "released", """tar xf released.tar; cd released
         cmake -B build -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX=/usr -DCMAKE_BUILD_TYPE=None """ + AS_ONE_UNIT + """
         cmake --build build; cd build; cpack -G DEB""")
-    [package] = work.glob("released/build/oomwhy_*.deb")
+    [package] = work.glob("released/build/oomwhy_0.3.0*.deb")
     return package
 
 

@@ -132,9 +132,8 @@ def test_digest_of_three_users(site):
     killed = [submit(site, "-J align --mem=40M", "hog 80") for _ in range(3)]
     jobs = ",".join([*killed, submit(site, "-J roomy --mem=2G --oomwhy-comment=always", "hog 50 3", "other"),
                      submit(site, "-J snug --mem=100M --oomwhy-comment=always", "hog 50 3", "fine")])
-    # By id, since a controller that an earlier test killed can have left a row unfinished.
-    wait_for("the jobs' end in accounting", lambda: not site.root("squeue -h") and re.fullmatch(
-        r"(?:(?!root)\w+\|(?:OUT_OF_MEMORY|COMPLETED|FAILED)\n){5}", site.root(f"sacct -anPX -j {jobs} -o user,state")))
+    wait_for("the jobs' end", lambda: not site.root("squeue -h"))
+    site.ended_runs(jobs, 5)
     digest = f"oomwhy digest --since {since} --min-gb-hours 0"
     assert site.root(digest).count("\nSubject: ") == 2 and site.root("ls /var/mail") == ""
     assert site.root(f"{digest} --send").startswith("sent 2 of 2 messages")

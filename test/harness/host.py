@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Iterator, Sequence
 
 SOURCE = Path(__file__).resolve().parents[2]
+RELEASED = "8288d4a"  # The last release, 0.3.0.
 CACHE = Path(os.environ.get("OOMWHY_CACHE")
              or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "oomwhy")
 

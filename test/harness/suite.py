@@ -23,15 +23,15 @@ class Run:
     """One pytest, with one guest."""
     platform: str
     options: tuple[str, ...] = ()
-    half: int | None = None
+    is_second: bool = False
 
     @property
     def name(self) -> str:
-        return self.platform + "-second" * (self.half == 2)
+        return self.platform + "-second" * self.is_second
 
 
-def halves(platform: str, *options: str) -> list[Run]:
-    return [Run(platform, options, 1), Run(platform, options, 2)]
+def in_two_guests(platform: str, *options: str) -> list[Run]:
+    return [Run(platform, options), Run(platform, options, is_second=True)]
 
 
 _MAIN_JOB = ("-k", "test_main_job or test_cured_on_the_next_run")
@@ -40,12 +40,12 @@ _OF_CGROUPS = ("-k", "core or test_main_job or test_causes or test_claims or tes
                      "test_library or test_no_harm or test_peak or test_running_job or test_watcher")
 # The runs of a stage go at once. So no compiler of a later stage starves a guest.
 ALL = [
-    halves("24.11-v2", "--applications", "-k", "not test_builds"),
+    in_two_guests("24.11-v2", "--applications", "-k", "not test_builds"),
     [Run("24.11-v2", ("--applications", "-k", "test_builds"))],
-    halves("22.05-v1", "--applications"),
-    halves("26.05-v2"),
-    halves("20.11-v1"),
-    halves("22.05-v2", "--without-libcgroup", *_OF_CGROUPS),
+    in_two_guests("22.05-v1", "--applications"),
+    in_two_guests("26.05-v2"),
+    in_two_guests("20.11-v1"),
+    in_two_guests("22.05-v2", "--without-libcgroup", *_OF_CGROUPS),
     [Run("20.11-v1-el8", _MAIN_JOB), Run("24.11-v2-el8", (*_MAIN_JOB, "--without-libcgroup"))],
     [Run("24.11-v2-arm64", _MAIN_JOB), Run("24.11-v2-arm64-16k", _MAIN_JOB)],
 ]
@@ -63,9 +63,10 @@ def results_directory() -> Path:
     return host.CACHE / "results" / digest.hexdigest()[:12]
 
 
-def run_tests(run: Run, directory: Path) -> bool:
+def run_tests(run: Run, directory: Path, shared: Path) -> bool:
+    (shared / run.platform).mkdir(exist_ok=True)
     command = [sys.executable, "-m", "pytest", "test/cluster", "-v", "--tb=short", "--platform", run.platform,
-               *run.options, f"--resume={directory / run.platform}", *[f"--half={run.half}"] * bool(run.half)]
+               *run.options, f"--resume={directory / run.platform}", f"--share={shared / run.platform}"]
     guest = "-".join(filter(None, [os.environ.get("OOMWHY_GUEST"), run.name]))
     with subprocess.Popen(command, cwd=host.SOURCE, env={**os.environ, "OOMWHY_GUEST": guest},
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as tests:
@@ -80,15 +81,15 @@ def run_stages(stages: list[list[Run]], directory: Path) -> int:
     seconds: dict[str, float] = defaultdict(float)
     for stage in stages:
         started = time.monotonic()
-        with ThreadPoolExecutor(2) as pool:
-            passed = pool.map(lambda run: run_tests(run, directory), stage)
+        with tempfile.TemporaryDirectory() as shared, ThreadPoolExecutor(2) as pool:
+            passed = pool.map(lambda run: run_tests(run, directory, Path(shared)), stage)
             failed.update(run.platform for run, has_passed in zip(stage, passed) if not has_passed)
         for platform in dict.fromkeys(run.platform for run in stage):
             seconds[platform] += time.monotonic() - started
 
     print("\n| Platform | Passed | Failed | Skipped | Minutes, this time | |\n|---|---|---|---|---|---|")
     for platform in seconds:
-        counts = Counter(outcome for outcome, _ in read_results(directory / platform).values())
+        counts = Counter(read_results(directory / platform).values())
         print(f"| {platform} | {counts['passed']} | {counts['failed']} | {counts['skipped']} | "
               f"{seconds[platform] / 60:.0f} | {'NOT OK' if platform in failed else 'ok'} |")
     for platform in seconds:
