@@ -1,4 +1,5 @@
 // `oomwhy profile`
+#include "base/escape.h"
 #include "base/format.h"
 #include "commands/command.h"
 #include "jobs/gather.h"

@@ -1,5 +1,6 @@
 #include "mail/job_mail.h"
 
+#include "base/escape.h"
 #include "base/format.h"
 #include "base/text.h"
 #include "model/comment.h"

@@ -1,6 +1,7 @@
 #include "summaries/profile_summary.h"
 
 #include "base/format.h"
+#include "base/text.h"
 #include "model/comment.h"
 #include "profiles/drawing.h"
 #include "profiles/words.h"

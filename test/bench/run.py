@@ -24,7 +24,7 @@ def aged(cluster: Cluster) -> str:
     """What sampling costs after ten minutes. An emulator's figure is several times too high, and unsteady."""
     seconds = 150
     work = build.in_chroot("Sampling for twelve minutes outside the guest", cluster.image, "aged", f"""
-        cmake -S /usr/src -B project {build.AS_ONE_UNIT}
+        cmake -S /usr/src -B project
         cmake --build project -j $(nproc) --target sample_bench
         rm -rf step; mkdir step; cd step
         ../project/test/sample_bench 1000 600 {seconds} >../figures""", mounts={CGROUPS: CGROUPS})
@@ -35,8 +35,8 @@ def aged(cluster: Cluster) -> str:
 
 
 def profile(cluster: Cluster) -> str:
-    work = build.in_chroot("Measuring profiles outside the guest", cluster.image, "aged", f"""
-        cmake -S /usr/src -B project {build.AS_ONE_UNIT}
+    work = build.in_chroot("Measuring profiles outside the guest", cluster.image, "aged", """
+        cmake -S /usr/src -B project
         cmake --build project -j $(nproc) --target sample_bench profile_simulation oomwhy_command
         python3 /usr/src/test/bench/profiles.py project >figures""", mounts={CGROUPS: CGROUPS})
     return (work / "figures").read_text()
@@ -54,8 +54,8 @@ def install_last_release(cluster: Cluster) -> None:
     subprocess.run(f"git archive {host.RELEASED} | tar -x -C {shlex.quote(str(source))}", shell=True, check=True,
                    cwd=host.SOURCE)
     work = build.in_chroot("Building the last release", cluster.image, "released", f"""
-        cmake -S /usr/src -B project -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX=/opt/released \
-            -DCMAKE_INSTALL_LIBDIR=lib {build.AS_ONE_UNIT}
+        cmake -S /usr/src -B project -DCMAKE_INSTALL_PREFIX=/opt/released \
+            -DCMAKE_INSTALL_LIBDIR=lib {build.RELEASED_OPTIONS}
         cmake --build project -j $(nproc)
         DESTDIR=$PWD/stage cmake --install project --strip""", source)
     cluster.guest.unpack(host.archive(work / "stage", "opt"))

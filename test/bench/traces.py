@@ -45,7 +45,7 @@ def read_trace(path: Path) -> dict[str, list[Task]]:
 
 
 def build_replay(directory: Path) -> Path:
-    subprocess.run(["cmake", "-S", SOURCE, "-B", directory, "-DCMAKE_UNITY_BUILD=ON"], check=True, stdout=sys.stderr)
+    subprocess.run(["cmake", "-S", SOURCE, "-B", directory], check=True, stdout=sys.stderr)
     subprocess.run(["cmake", "--build", directory, "-j2", "--target", "policy_replay"], check=True, stdout=sys.stderr)
     return directory / "test/policy_replay"
 

@@ -1,6 +1,9 @@
 """A release tarball builds by the docs' own commands, and its packages work on a clean machine."""
+import json
+import os
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import build, host
@@ -8,7 +11,6 @@ from harness.platforms import DEFAULT
 from jobs import GATE, Site
 
 OVERRUN = "--mem=40M dd if=/dev/zero of=/dev/null bs=80M count=1"
-AS_ONE_UNIT = "-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0"
 INSTALLED = ["bin/oomwhy-mail", "share/man/man8/oomwhy-mail.8", "share/oomwhy/oomwhy-dashboard.json",
              "share/doc/oomwhy/docs/admin/rollout.md", "share/doc/oomwhy/examples/resume.py"]
 # Debian's rpm knows of no package. This one stands for a site's, with the real library and with what the spec needs.
@@ -121,7 +123,7 @@ def test_slurm_under_opt(site):
 
 
 def test_static_command(site, tarball):
-    commands = block("OOMWHY_STATIC", "docs/admin/install.md").replace("STATIC=ON", f"STATIC=ON {AS_ONE_UNIT}")
+    commands = block("OOMWHY_STATIC", "docs/admin/install.md")
     work = from_tarball(site.cluster, tarball, "static", f"tar xf oomwhy-*.tar.gz; cd oomwhy-*/\n{commands}")
     assert "warning" not in (work / "log").read_text()
     [command] = work.glob("oomwhy-*/build/cli")
@@ -133,6 +135,19 @@ def test_static_command(site, tarball):
     assert job.output.startswith("100\n")
     assert "[job-limit]" in site.user(f"/tmp/empty/oomwhy {job.id}").stdout
     assert "cannot load a plugin" in site.user("/tmp/empty/oomwhy doctor").stdout
+
+
+def test_each_file_compiles_alone(tmp_path):
+    """In one unit with its target's other files, it could rely on what they include."""
+    def errors_of(entry):
+        return subprocess.run(f"{entry['command']} -fsyntax-only", shell=True, cwd=entry["directory"],
+                              capture_output=True, text=True).stderr
+    subprocess.run(["cmake", "-S", host.SOURCE, "-B", tmp_path, "-DCMAKE_UNITY_BUILD=OFF", "-DCMAKE_BUILD_TYPE=None",
+                    "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"], check=True)
+    entries = json.loads((tmp_path / "compile_commands.json").read_text())
+    assert str(host.SOURCE / "cli/commands/profile.cpp") in [entry["file"] for entry in entries]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        assert "".join(pool.map(errors_of, entries)) == ""
 
 
 def test_unit_tests_with_catch2_3(cluster):
@@ -182,8 +197,8 @@ def test_packages_on_a_clean_machine(deb, rpm, clean_site):
 
 @pytest.fixture(scope="module")
 def released_deb(cluster, tarball):
-    work = from_tarball(cluster, tarball, "released", """tar xf released.tar; cd released
-        cmake -B build -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX=/usr -DCMAKE_BUILD_TYPE=None """ + AS_ONE_UNIT + """
+    work = from_tarball(cluster, tarball, "released", f"""tar xf released.tar; cd released
+        cmake -B build -DCMAKE_INSTALL_PREFIX=/usr -DCMAKE_BUILD_TYPE=None {build.RELEASED_OPTIONS}
         cmake --build build; cd build; cpack -G DEB""")
     [package] = work.glob("released/build/oomwhy_0.3.0*.deb")
     return package

@@ -11,7 +11,7 @@ from . import conda, host, image
 from .image import Image
 from .platforms import Platform
 
-AS_ONE_UNIT = "-DOOMWHY_WERROR=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0"
+RELEASED_OPTIONS = "-DBUILD_TESTING=OFF -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0"
 
 
 def in_chroot(what: str, disk: Image, name: str, script: str, source: Path = host.SOURCE,
@@ -44,7 +44,7 @@ def in_chroot(what: str, disk: Image, name: str, script: str, source: Path = hos
 def unit_tests(disk: Image) -> str:
     """Builds and runs the unit tests with the guest's own compiler and Catch2, and returns what was printed."""
     work = in_chroot(f"Running the unit tests in {disk.root}", disk, "unit-tests", f"""
-        cmake -S /usr/src -B project -DCMAKE_BUILD_TYPE=None {AS_ONE_UNIT}
+        cmake -S /usr/src -B project -DCMAKE_BUILD_TYPE=None -DOOMWHY_WERROR=ON
         cmake --build project -j $(nproc)
         cd project
         ctest --output-on-failure""")
@@ -89,7 +89,7 @@ def payload(platform: Platform, disk: Image, *, libcgroup: bool = True, source: 
         name += f"-{platform.slurm}"
         mounts[platform.slurm_prefix] = platform.slurm_prefix
     work = in_chroot(f"Building oomwhy in {root.root}", root, name + "-plain" * (not libcgroup), f"""
-        cmake -S /usr/src -B project -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX=/usr {AS_ONE_UNIT} {options} \
+        cmake -S /usr/src -B project -DBUILD_TESTING=OFF -DCMAKE_INSTALL_PREFIX=/usr -DOOMWHY_WERROR=ON {options} \
             -DOOMWHY_LIBCGROUP={"ON" if libcgroup else "OFF"} -DSLURM_PREFIX={platform.slurm_prefix or ""}
         cmake --build project -j $(nproc)
         rm -rf stage

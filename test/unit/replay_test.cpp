@@ -4,6 +4,7 @@
 #include "kills/kernel_log_lines.h"
 #include "kills/kill_reader.h"
 #include "model/record.h"
+#include "policy/advice.h"
 #include "text/report.h"
 
 #include <sys/eventfd.h>

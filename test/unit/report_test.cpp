@@ -1,5 +1,6 @@
 #include "base/escape.h"
 #include "children/site_logs.h"
+#include "kills/diagnosis.h"
 #include "support.h"
 #include "text/event.h"
 #include "text/notes.h"
