@@ -31,9 +31,9 @@ QueuedJobs queued_jobs(const JobQuery& query) {
 }
 
 // What slurmdbd makes up when it hears of a step before its job. It keeps that for some seconds, even past the job's
-// end, and for good if the run is requeued in that time.
+// end, and for good if the run is requeued in that time. It is root's unless its owner has an association.
 bool is_stand_in(const JobIdentity& job, const JobIdentity& real) {
-    return job.user == "root" && job.name == "allocation" && (real.user != job.user || real.name != job.name);
+    return job.name == "allocation" && (job.user == real.user ? real.name != job.name : job.user == "root");
 }
 
 // Ids come round again. A requeue sets the time of submission anew, at the earlier run's end or minutes after it.

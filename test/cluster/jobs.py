@@ -30,6 +30,8 @@ while True:
 # Starting a program is dear in an emulator. `nap SECONDS` starts none.
 NAP = "exec 9<> <(:); nap() { read -t $1 -u 9 || true; }"
 NO_WATCHER = "pgrep '^oomwhy-'; [ $? = 1 ]"
+# The name of the row that older releases make up for a job, until they hear of its start. No search by time finds it.
+STAND_IN = "allocation"
 
 
 def wait_for(what, probe, seconds=60):
@@ -185,10 +187,10 @@ class Site:
         """Each run's state, MiB allocated, nodes and comment, by its job, once accounting has the end of `count`."""
         def listed():
             # By id, since a search by time leaves out a run for which Slurm has no Eligible time.
-            rows = self.root(f"sacct -anPDX -j {ids} -o jobid,user,state,alloctres,nodelist,comment")
+            rows = self.root(f"sacct -anPDX -j {ids} -o jobid,jobname,state,alloctres,nodelist,comment")
             runs = {}
-            for job, user, state, tres, nodes, comment in (row.split("|", 5) for row in rows.splitlines()):
-                if user == "root" and state != "REQUEUED":  # Older releases make that up, until they hear of its start.
+            for job, name, state, tres, nodes, comment in (row.split("|", 5) for row in rows.splitlines()):
+                if name == STAND_IN and state != "REQUEUED":
                     return None
                 size = re.search(r"mem=([\d.]+[MG])", tres)
                 runs.setdefault(job, []).append((state.split()[0], size and mib(size[1]), nodes, comment))
@@ -352,8 +354,8 @@ class Site:
         """Of the jobs that run. Up to Slurm 24.05 it can hear of them 5 s late, and their limits come from there."""
         def are_known():
             jobs = self.root("squeue -h -t R -o %A").split()
-            rows = self.root(f"sacct -anPX -j {','.join(jobs)} -o user,state,alloctres") if jobs else ""
-            return jobs and len(re.findall(r"(?m)^(?!root)\w+\|RUNNING\|.*mem=", rows)) == len(jobs)
+            rows = self.root(f"sacct -anPX -j {','.join(jobs)} -o jobname,state,alloctres") if jobs else ""
+            return jobs and len(re.findall(rf"(?m)^(?!{STAND_IN}\|).*\|RUNNING\|.*mem=", rows)) == len(jobs)
         wait_for("the jobs' starts in accounting", are_known)
 
     def wait_until_no_watcher(self, seconds=20):

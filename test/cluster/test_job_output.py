@@ -4,7 +4,7 @@ import re
 import shlex
 
 import pytest
-from jobs import wait_for
+from jobs import STAND_IN, wait_for
 
 BAD_ALLOC = "#include <vector>\nint main() { return std::vector<char>(50'000'000'000).back(); }\n"
 THREADS = "import threading, time\nfor _ in range(200): threading.Thread(None, time.sleep, args=[9], daemon=1).start()"
@@ -40,8 +40,7 @@ def wait_for_accounting(site):
     # This test's alone: a controller that an earlier one killed can have left a row unfinished.
     known = (line.split() for line in site.root("squeue -h -t all -o '%V %A'").splitlines())
     jobs = ",".join(job for submitted, job in known if submitted >= site.start_time)
-    # By id, since no span of time has the stand-in row that a short job has for 5 s up to Slurm 22.05.
-    wait_for("accounting", lambda: not re.search(r"(?m)^(allocation\||.*\|(PENDING|RUNNING)$)",
+    wait_for("accounting", lambda: not re.search(rf"(?m)^({STAND_IN}\||.*\|(PENDING|RUNNING)$)",
                                                  site.root(f"sacct -anP -j {jobs} -o jobname,state")))
 
 
