@@ -95,8 +95,8 @@ def test_a_heterogeneous_job(site):
 def test_names_and_addresses_inject_nothing(site):
     names = ["x\nBcc: other\n\n~! touch /tmp/mail-injected\n.\n", "-b other", "x Began, Queued time 00:00:01"]
     for number, name in enumerate(names):
-        submit(site, f"--job-name={shlex.quote(name)} --mail-type=END --mem=40M {'--array=1' * (number == 0)}",
-               "hog 80")
+        kind = "--mail-type=FAIL" if number else "--mail-type=END --array=1"  # What each release sends a mail for.
+        submit(site, f"--job-name={shlex.quote(name)} {kind} --mem=40M", "hog 80")
         mail = mails(site, count=number + 1)[-1]
         assert " ".join(name.split()) in " ".join(mail["Subject"].split()) and mail["Bcc"] is None
         assert "[job-limit]" in body(mail) and body(mail).splitlines()[-1].startswith("oomwhy ")

@@ -3,8 +3,6 @@ import json
 
 import pytest
 
-# Open MPI passes over the guest's only network unless that is named.
-OVER_LOOPBACK = "OMPI_MCA_btl=^sm,OMPI_MCA_pml=ob1,OMPI_MCA_btl_tcp_if_include=lo"
 FILES = {
     "reads.py": """import random
 print("@SQ\\tSN:chr1\\tLN:200000000")
@@ -41,7 +39,8 @@ samtools sort -m 700M -l 0 -o sorted.bam reads.bam
 oomwhy mark coverage
 python3 coverage.py
 oomwhy mark solve
-srun --mpi=pmix ./solver
+# The nodes have one /dev/shm, in which their ranks would clash. Open MPI passes over lo unless that is named.
+OMPI_MCA_btl=self,tcp OMPI_MCA_pml=ob1 OMPI_MCA_btl_tcp_if_include=lo srun --mpi=pmix ./solver
 """,
 }
 
@@ -57,7 +56,7 @@ def test_the_largest_stage_of_a_real_pipeline(site):
     for name, text in FILES.items():
         site.guest.check(f"cat >{name}", user="demo", stdin=text.encode())
     site.guest.check("python3 reads.py >reads.sam; mpicc -o solver solver.c", user="demo", timeout=300)
-    job = site.sbatch_file(f"--export=ALL,{OVER_LOOPBACK}", "pipeline.sh").wait(600)
+    job = site.sbatch_file("", "pipeline.sh").wait(600)
     assert job.state == "COMPLETED" and job.lines == [], job.output
     profile = json.loads(site.guest.check(f"oomwhy profile {job.id} --json", user="demo"))
     stages = {(stage["name"], stage["node"]): stage for stage in profile["stages"]}
