@@ -64,6 +64,8 @@ def _make_root(suite: str, architecture: str, packages: list[str], image: Image)
                     'echo MODULES=list >"$1/etc/initramfs-tools/conf.d/small" && '
                     'printf "virtio_pci\\nvirtio_blk\\next4\\n" >"$1/usr/share/initramfs-tools/modules.d/small"')
     host.run_logged(f"Installing Debian {suite} with Slurm into {image.root} (once, a few minutes)", host.as_root([
+        # MariaDB's package runs its server, which reserves 8 TiB if it can. qemu-user's tables for that fill the host.
+        "prlimit", f"--as={4 << 30}",
         "mmdebstrap", "--mode=root", "--variant=apt", f"--architectures={architecture}",
         f"--include={','.join(packages)}",
         "--keyring=/usr/share/keyrings/debian-archive-keyring.gpg",
