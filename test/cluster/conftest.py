@@ -81,7 +81,7 @@ def pytest_collection_finish(session):
         session.items[:] = [item for item in session.items if done.get(item.nodeid, "failed") == "failed"]
 
 
-def is_ours(item, shared):
+def claim(item, shared):
     try:
         (shared / hashlib.sha256(item.nodeid.encode()).hexdigest()).touch(exist_ok=False)
     except FileExistsError:
@@ -92,7 +92,7 @@ def is_ours(item, shared):
 def pytest_runtestloop(session):
     if not (shared := session.config.getoption("share")) or session.testsfailed:
         return None
-    ours = (item for item in session.items if is_ours(item, shared))
+    ours = (item for item in session.items if claim(item, shared))
     item = next(ours, None)
     while item:
         following = next(ours, None)  # pytest keeps the fixtures that this needs.

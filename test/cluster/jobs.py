@@ -103,8 +103,8 @@ class Job:
     @property
     def hinted(self):
         """The request that the report advises, as ("mem", 150) for --mem=150M."""
-        option, count, unit = re.search(r"hint:.*try (?:srun )?--([a-z-]+)=(\d+)([MG])", self.report).groups()
-        return option, int(count) * (1024 if unit == "G" else 1)
+        option, size = re.search(r"hint:.*try (?:srun )?--([a-z-]+)=(\d+[MG])", self.report).groups()
+        return option, mib(size)
 
     def wait_for_output(self, text, seconds=60):
         if self.result:

@@ -45,22 +45,22 @@ def test_job_that_accounting_has_only_just_heard_of(site):
         assert answer["others_not_hit"] == 0
 
 
+def told_as_a_job_ends(site, user):
+    answer = site.guest.run("job=$(sbatch --parsable -J mine --mem=40M --wrap 'exec hog 80'); "
+                            "while squeue -h -j $job | grep -q .; do sleep 0.1; done; oomwhy --json $job", user=user)
+    return [(one["user"], one["name"], one["cause"]) for one in json.loads(answer.stdout)["jobs"]]
+
+
 def test_job_that_ends_before_accounting_has_heard_of_it(site):
     for _ in range(4):  # That "allocation" then ends too.
-        answer = json.loads(site.user("job=$(sbatch --parsable --mem=40M --wrap 'exec hog 80'); "
-                                      "while squeue -h -j $job | grep -q .; do sleep 0.1; done; "
-                                      "oomwhy --json $job").stdout)
-        assert [(one["user"], one["cause"]) for one in answer["jobs"]] == [("demo", "job-limit")]
+        assert told_as_a_job_ends(site, "demo") == [("demo", "mine", "job-limit")]
 
 
 def test_job_of_a_user_with_an_account_has_its_name_at_once(site):
     site.root("id member && exit; useradd -m member; sacctmgr -i add account club; "
               "sacctmgr -i add user member account=club")
     for _ in range(4):  # That "allocation" is then the user's own.
-        answer = json.loads(site.guest.check("job=$(sbatch --parsable -J mine --mem=40M --wrap 'exec hog 80'); "
-                                             "while squeue -h -j $job | grep -q .; do sleep 0.1; done; "
-                                             "oomwhy --json $job || true", user="member"))
-        assert [(one["user"], one["name"], one["cause"]) for one in answer["jobs"]] == [("member", "mine", "job-limit")]
+        assert told_as_a_job_ends(site, "member") == [("member", "mine", "job-limit")]
 
 
 @pytest.mark.release

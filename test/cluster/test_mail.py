@@ -133,7 +133,7 @@ def test_digest_of_three_users(site):
     jobs = ",".join([*killed, submit(site, "-J roomy --mem=2G --oomwhy-comment=always", "hog 50 3", "other"),
                      submit(site, "-J snug --mem=100M --oomwhy-comment=always", "hog 50 3", "fine")])
     wait_for("the jobs' end", lambda: not site.root("squeue -h"))
-    site.ended_runs(jobs, 5)
+    assert {state for [(state, *_)] in site.ended_runs(jobs, 5).values()} <= {"OUT_OF_MEMORY", "COMPLETED", "FAILED"}
     digest = f"oomwhy digest --since {since} --min-gb-hours 0"
     assert site.root(digest).count("\nSubject: ") == 2 and site.root("ls /var/mail") == ""
     assert site.root(f"{digest} --send").startswith("sent 2 of 2 messages")
