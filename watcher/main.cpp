@@ -8,6 +8,7 @@
 
 #include <linux/capability.h>
 #include <sched.h>
+#include <sys/auxv.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -19,6 +20,20 @@
 
 namespace oomwhy {
 namespace {
+
+constexpr const char* has_left_job = "outside";
+
+// Returns only in a watcher that is still charged to the job, and says why.
+Failure start_again_outside_job() {
+    std::optional<Failure> still_inside;
+    // A child, since proctrack/linuxproc takes each descendant of slurmstepd for a process of the job.
+    if (fork_outside_job(still_inside) != 0) std::_Exit(0);
+    if (still_inside) return *still_inside;
+    // The pages that it has are the job's. One that came back from swap could cost a full job its slurmstepd.
+    const auto* path = reinterpret_cast<const char*>(::getauxval(AT_EXECFN)); // NOLINT(performance-no-int-to-ptr)
+    ::execl(path, "oomwhy-watch", OOMWHY_BUILD_NAME, has_left_job, nullptr);
+    return Failure::of_errno(path, errno);
+}
 
 bool is_same_file(const char* one, const char* other) {
     struct stat first {};
@@ -72,15 +87,15 @@ void drop_unused_capabilities(bool proc_hides_processes) {
 
 int main(int count, char** words) {
     using namespace oomwhy;
-    const std::string_view argument = count == 2 ? words[1] : "";
+    const bool is_outside = count == 3 && std::string_view(words[2]) == has_left_job;
+    const std::string_view argument = count == 2 || is_outside ? words[1] : "";
     if (argument == "--version") return std::puts(OOMWHY_BUILD_NAME) < 0 ? 1 : 0;
     if (argument != OOMWHY_BUILD_NAME) {
         std::fputs("oomwhy-watch: only the plugin of oomwhy " OOMWHY_BUILD_NAME " runs this\n", stderr);
         return 2;
     }
-    std::optional<Failure> still_charged;
-    // A child, since proctrack/linuxproc takes each descendant of slurmstepd for a process of the job.
-    if (fork_outside_job(still_charged) != 0 || ::chdir("/") != 0) std::_Exit(0);
+    const auto still_charged = is_outside ? std::nullopt : std::optional(start_again_outside_job());
+    if (::chdir("/") != 0) std::_Exit(0);
     close_all_descriptors_but({Channel::inherited_descriptor});
     leave_job_mounts();
     std::signal(SIGPIPE, SIG_IGN);

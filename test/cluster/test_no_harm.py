@@ -227,3 +227,15 @@ def test_rpcs(site):
     assert site.rpc_counts() == (0, 0)
     site.srun("--mem=40M sh -c 'hog 80; hog 80; hog 80'")
     assert site.rpc_counts() == (2, 1)
+
+
+@pytest.mark.config(cgroup={"ConstrainSwapSpace": "no"})
+def test_watcher_has_no_page_of_the_jobs(site):
+    """One that came back from swap would be charged to the job, and the kernel could kill slurmstepd for it."""
+    site.add_swap("64M")
+    job = site.sbatch("--mem=100M", "hog 150 600")
+    assert site.comes_true("ps -C hog -o stat= | grep -q ^S", 60)
+    program, watcher = (site.root(f"awk '/VmSwap/ {{print $2}}' /proc/$(pgrep -ox {name})/status")
+                        for name in ("hog", "oomwhy-watch"))
+    assert int(program) > 40 << 10 and int(watcher) == 0
+    job.cancel()
