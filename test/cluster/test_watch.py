@@ -85,6 +85,8 @@ def test_a_table_of_several_jobs(site):
     array = site.sbatch("--mem=100M --array=1-3%2", "hog $((30 * SLURM_ARRAY_TASK_ID)) 600")
     single = site.sbatch("--mem=100M --oomwhy-profile", "hog 80 600")
     wait_for_hogs(site, 3)
+    # A profile is written once a second.
+    wait_for("the profile's news", lambda: looks(site, f"{single.id} --count 1")[0]["uses"][0]["used_bytes"] > 80 * MIB)
     array_id = site.root(f"squeue -h -n {array.name} -o %F | head -n 1").strip()
     tasks = [f"{array_id}_2", f"{array_id}_1"]
 
