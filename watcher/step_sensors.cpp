@@ -16,6 +16,8 @@ namespace {
 // Under less, the plugin's own pages can be what fills the job's limit.
 constexpr Bytes least_roomy_limit = Bytes::mib(4);
 constexpr Time longest_child_wait{2000};
+// The kernel brings them up to date every 2 s.
+constexpr Time longest_statistics_wait{2300};
 
 enum SensorSlot { tmpfs_slot = KillListener::descriptor_count, signaller_slot, waking_slot };
 
@@ -139,7 +141,11 @@ void StepSensors::look(bool is_final, Time now) {
 std::optional<StepEnd> StepSensors::take_last_look(const LastTaskExit& last_exit, Time now) {
     StepEnd ended = {last_exit.clock - step_.clock_at_start, now};
     const bool awaits_child = (warning_ || tmpfs_search_.is_running()) && now < ended.at + longest_child_wait;
-    if (kills_.should_wait_for_victim(now) || awaits_child) return std::nullopt;
+    const bool tells_peak = step_.settings.report == ReportMode::always ||
+                            step_.settings.comment == CommentMode::always || profile_.is_kept();
+    const bool awaits_statistics = tells_peak && !kills_.job_ran_out() && now < ended.at + longest_statistics_wait &&
+                                   samplers_.peak_awaits_statistics();
+    if (kills_.should_wait_for_victim(now) || awaits_child || awaits_statistics) return std::nullopt;
     look(true, now);
     profile_.end_step(now);
     ended.curve = curve_of(samplers_.history().history(), ended.at);

@@ -307,6 +307,11 @@ def test_writes_to_nfs(site):
     assert sum(mib for mib, what in shown if "written" in what) >= 12 and "unknown" not in job.report, job.report
 
 
+def assert_peak_beside_new_files(site):
+    spike = site.srun("--oomwhy=always --mem=400M sh -c 'dd if=/dev/zero of=f bs=1M count=100 status=none; hog 60'")
+    assert re.search(r"peaked at 6\d MiB", spike.report)
+
+
 def test_peak_of_a_healthy_step(site):
     job = site.srun("--oomwhy=always --mem=400M dd if=/dev/zero of=f bs=1M count=500 status=none")
     site.user("rm f")
@@ -314,5 +319,11 @@ def test_peak_of_a_healthy_step(site):
     assert float(re.search(r"peaked at ([\d.]+) MiB or so, without file cache", line)[1]) < 6
     request = re.search(r"(--mem=\d+M) should do", line)[1]
     assert site.srun(f"{request} dd if=/dev/zero of=f bs=1M count=500 status=none").result.status == 0
-    spike = site.srun("--oomwhy=always --mem=400M sh -c 'dd if=/dev/zero of=f bs=1M count=100 status=none; hog 60'")
-    assert re.search(r"peaked at 6\d MiB", spike.report)
+    assert_peak_beside_new_files(site)
+
+
+@pytest.mark.only(lambda platform: platform.has_lagging_statistics, "only Linux 7.2 has shown statistics this old")
+def test_peak_while_the_statistics_lag(site):
+    site.read_statistics_without_pause()
+    for _ in range(20):
+        assert_peak_beside_new_files(site)

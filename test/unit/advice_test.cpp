@@ -364,3 +364,11 @@ TEST_CASE("a healthy step's peak leaves out file cache, and misses no spike that
     CHECK(estimate_peak({mib(3), Bytes(), mib(300), mib(40)}).value().size == mib(300));
     CHECK(!estimate_peak({}));
 }
+
+TEST_CASE("a peak waits for lagging statistics only where they could change it") {
+    CHECK(may_hide_cache({mib(1), mib(1), mib(164), mib(61)}, mib(100)));
+    CHECK(!may_hide_cache({mib(1), mib(50), mib(164), mib(61)}, mib(50)));
+    CHECK(!may_hide_cache({mib(1), mib(1), mib(4000), mib(61)}, mib(100)));
+    CHECK(!may_hide_cache({mib(1), Bytes(), mib(40), mib(1)}, mib(30)));
+    CHECK(!may_hide_cache({}, mib(100)));
+}

@@ -22,6 +22,7 @@ public:
     // Ready when `oomwhy watch` may have asked.
     int waking_descriptor() const { return waking_.number(); }
     void take_waking(const History& history);
+    bool is_kept() const { return child_descriptor() >= 0; }
     // Ready when the child has failed or ended.
     int child_descriptor() const { return child_.descriptor(); }
     void take_child_news();

@@ -1,11 +1,18 @@
 #include "samples/need_sampler.h"
 
 namespace oomwhy {
+namespace {
+
+bool is_little_of_peak(Bytes cache, Bytes kernel_peak) {
+    return cache <= kernel_peak.percent(10);
+}
+
+} // namespace
 
 std::optional<Peak> estimate_peak(const PeakEvidence& evidence) {
     // A task's figure starts from the size of the slurmstepd that forked it.
     constexpr Bytes slurmstepd_size = Bytes::mib(32);
-    if (evidence.kernel_peak && evidence.most_cache <= evidence.kernel_peak->percent(10)) {
+    if (evidence.kernel_peak && is_little_of_peak(evidence.most_cache, *evidence.kernel_peak)) {
         // Or files were written and deleted between samples, which errs on the safe side.
         return Peak{*evidence.kernel_peak - evidence.most_cache, evidence.swap_is_sampled};
     }
@@ -13,6 +20,14 @@ std::optional<Peak> estimate_peak(const PeakEvidence& evidence) {
     const Bytes process = evidence.largest_process > slurmstepd_size ? *evidence.largest_process : Bytes();
     return Peak{std::min(std::max(*evidence.sampled, process), evidence.kernel_peak.value_or(Bytes::unlimited())),
                 true};
+}
+
+bool may_hide_cache(const PeakEvidence& evidence, Bytes unaccounted) {
+    // Each CPU keeps up to 256 KiB charged in advance, which no statistic ever shows.
+    constexpr Bytes charged_in_advance = Bytes::mib(32);
+    return evidence.kernel_peak && unaccounted > charged_in_advance &&
+           is_little_of_peak(evidence.most_cache, *evidence.kernel_peak) &&
+           !is_little_of_peak(evidence.most_cache + unaccounted, *evidence.kernel_peak);
 }
 
 NeedSampler::NeedSampler(const CgroupSource& source, std::string cgroup)
@@ -40,6 +55,16 @@ std::optional<Bytes> NeedSampler::sample() {
     most_.sampled = std::max(most_.sampled.value_or(Bytes()), stat.needed() + swap);
     most_.most_cache = std::max(most_.most_cache, stat.files.value_or(Bytes()) + stat.reclaimable_kernel);
     return stat.needed();
+}
+
+bool NeedSampler::awaits_statistics() const {
+    const auto use = read();
+    if (!use || !use->stat.total) return false;
+    const MemoryFileNames& files = memory_files(source_.version());
+    const auto charged = read_size(source_, cgroup_, files.usage);
+    PeakEvidence evidence = most_;
+    evidence.kernel_peak = read_size(source_, cgroup_, files.peak).optional();
+    return charged && may_hide_cache(evidence, *charged - *use->stat.total);
 }
 
 StepUsage NeedSampler::usage(Bytes largest_process) {

@@ -15,6 +15,8 @@ struct PeakEvidence {
 };
 
 std::optional<Peak> estimate_peak(const PeakEvidence& evidence);
+// Whether the kernel's peak would pass for the need only because the statistics have yet to show `unaccounted`.
+bool may_hide_cache(const PeakEvidence& evidence, Bytes unaccounted);
 
 // Samples what one cgroup needs, without file cache, and keeps the largest figures.
 class NeedSampler {
@@ -28,6 +30,7 @@ public:
     std::optional<Use> read() const;
     // What is in memory now. It opens nothing.
     std::optional<Bytes> sample();
+    bool awaits_statistics() const;
     StepUsage usage(Bytes largest_process);
 
 private:

@@ -127,6 +127,10 @@ void Samplers::sample_progress(Time now, SampleNews& news) {
     news.goes_on_without_task = tasks_.has_killed_task() && ++samples_without_task_ == samples_until_idle;
 }
 
+bool Samplers::peak_awaits_statistics() const {
+    return (own_need_ && own_need_->awaits_statistics()) || (job_need_ && job_need_->awaits_statistics());
+}
+
 StepUsage Samplers::usage(Bytes largest_process) {
     if (own_need_ && history_timer_.is_set()) return own_need_->usage(largest_process);
     const StepMemory memory = cgroups_.read_all();

@@ -31,6 +31,7 @@ public:
     // Of this step, for a record of its peak.
     const LargestProcess& largest_process() const { return largest_process_; }
     bool is_idle() const { return idleness_.is_idle(); }
+    bool peak_awaits_statistics() const;
     StepUsage usage(Bytes largest_process);
     // On this node, while this step ran.
     std::optional<Peak> job_peak(Bytes largest_process);
