@@ -7,10 +7,9 @@ import shlex
 
 import pytest
 from jobs import GATE, wait_for
+from retries import UNTIL_ACCOUNTED
 
 MAIL_PROGRAM = "/usr/local/sbin/slurm-mail"
-# Older releases tell accounting of new jobs only every 5 s.
-UNTIL_ACCOUNTED = "until sacct -nj $SLURM_JOB_ID | grep -q batch; do sleep 1; done"
 pytestmark = pytest.mark.config(slurm={"MailProg": MAIL_PROGRAM, "AuthInfo": "cred_expire=7"})
 
 
@@ -96,7 +95,7 @@ def test_names_and_addresses_inject_nothing(site):
     names = ["x\nBcc: other\n\n~! touch /tmp/mail-injected\n.\n", "-b other", "x Began, Queued time 00:00:01"]
     for number, name in enumerate(names):
         kind = "--mail-type=FAIL" if number else "--mail-type=END --array=1"  # What each release sends a mail for.
-        submit(site, f"--job-name={shlex.quote(name)} {kind} --mem=40M", "hog 80")
+        submit(site, f"--job-name={shlex.quote(name)} {kind} --mem=40M", f"{UNTIL_ACCOUNTED}; hog 80")
         mail = mails(site, count=number + 1)[-1]
         assert " ".join(name.split()) in " ".join(mail["Subject"].split()) and mail["Bcc"] is None
         assert "[job-limit]" in body(mail) and body(mail).splitlines()[-1].startswith("oomwhy ")

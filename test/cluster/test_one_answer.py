@@ -4,6 +4,7 @@ import re
 
 import pytest
 from jobs import wait_for
+from retries import UNTIL_ACCOUNTED
 from test_job_output import explain, submit, wait_for_accounting
 from test_reruns import KEEPS_COMMAND, paste
 
@@ -138,7 +139,7 @@ def test_a_small_request_that_is_refused(site):
 
 
 def test_waste_shows_what_the_user_asks_for(site):
-    name = script(site, 'hog "$1"')
+    name = script(site, f'{UNTIL_ACCOUNTED}; hog "$1"')
     for options in "--oomwhy-comment=always", "--oomwhy-retry=1":
         job = site.sbatch_file(f"-J {name} --mem=100M {options}", f"{name} {20 if 'always' in options else 150}")
     job.name = name

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from jobs import GATE, fields_of
-from retries import RETRY, SOON, assert_ran_once, runs_of, states, states_and_sizes
+from retries import RETRY, SOON, UNTIL_ACCOUNTED, assert_ran_once, runs_of, states, states_and_sizes
 
 pytestmark = pytest.mark.config(slurm=SOON)
 REFUSING_SITE = """
@@ -70,7 +70,7 @@ def test_array_and_the_job_that_waits_for_it(site, count, every):
     site.afterwards("sleep 5")
     job = site.sbatch(f"--oomwhy-retry=3 --array=1-{count}%4 --mem=40M",
                       f"i=$SLURM_ARRAY_TASK_ID; [ $((i % {every})) != 0 ] && exec hog 10; "
-                      "[ $((i % 8)) = 0 ] && exec grow 100; exec hog $((60 + 3 * i))")
+                      f"{UNTIL_ACCOUNTED}; [ $((i % 8)) = 0 ] && exec grow 100; exec hog $((60 + 3 * i))")
     waiting = site.sbatch(f"--dependency=afterok:{job.id}", "true")
     runs = runs_of(site, job)
     assert len(runs) == count and all(task[-1][0] == "COMPLETED" for task in runs.values())
