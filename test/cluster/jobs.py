@@ -32,6 +32,9 @@ NAP = "exec 9<> <(:); nap() { read -t $1 -u 9 || true; }"
 NO_WATCHER = "pgrep '^oomwhy-'; [ $? = 1 ]"
 # The name of the row that older releases make up for a job, until they hear of its start. No search by time finds it.
 STAND_IN = "allocation"
+# For a script. Up to Slurm 24.05, accounting can lack a run's name and its array for the first 5 s.
+UNTIL_ACCOUNTED = ("until sacct -nPX -j $SLURM_JOB_ID -o jobidraw,state,jobname | grep ^$SLURM_JOB_ID.RUNNING | "
+                   f"grep -qv {STAND_IN}; do sleep 0.3; done")
 
 
 def wait_for(what, probe, seconds=60):

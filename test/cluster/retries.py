@@ -1,12 +1,7 @@
 """What the tests of retries share."""
-from jobs import STAND_IN
-
 # Slurm has a requeued job wait for its credential to expire.
 SOON = {"AuthInfo": "cred_expire=7"}
 RETRY = "--oomwhy-retry=2"
-# For a script. Up to Slurm 24.05, accounting can lack a run's name and its array for the first 5 s.
-UNTIL_ACCOUNTED = ("until sacct -nPX -j $SLURM_JOB_ID -o jobidraw,state,jobname | grep ^$SLURM_JOB_ID.RUNNING | "
-                   f"grep -qv {STAND_IN}; do sleep 0.3; done")
 
 
 def runs_of(site, job):

@@ -6,8 +6,7 @@ import re
 import shlex
 
 import pytest
-from jobs import GATE, wait_for
-from retries import UNTIL_ACCOUNTED
+from jobs import GATE, UNTIL_ACCOUNTED, wait_for
 
 MAIL_PROGRAM = "/usr/local/sbin/slurm-mail"
 pytestmark = pytest.mark.config(slurm={"MailProg": MAIL_PROGRAM, "AuthInfo": "cred_expire=7"})

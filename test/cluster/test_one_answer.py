@@ -3,8 +3,7 @@ import json
 import re
 
 import pytest
-from jobs import wait_for
-from retries import UNTIL_ACCOUNTED
+from jobs import UNTIL_ACCOUNTED, wait_for
 from test_job_output import explain, submit, wait_for_accounting
 from test_reruns import KEEPS_COMMAND, paste
 

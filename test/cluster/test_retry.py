@@ -3,8 +3,8 @@ import json
 import re
 
 import pytest
-from jobs import GATE, fields_of
-from retries import RETRY, SOON, UNTIL_ACCOUNTED, assert_ran_once, runs_of, states, states_and_sizes
+from jobs import GATE, UNTIL_ACCOUNTED, fields_of
+from retries import RETRY, SOON, assert_ran_once, runs_of, states, states_and_sizes
 
 pytestmark = pytest.mark.config(slurm=SOON)
 REFUSING_SITE = """

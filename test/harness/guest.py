@@ -121,12 +121,6 @@ class Guest:
         channel.connect(str(self.directory / port))
         return channel
 
-    def _end_of_console(self) -> str:
-        """A panic is there, and the next boot overwrites it."""
-        log = self.directory / "console.log"
-        lines = log.read_text(errors="replace").splitlines() if log.exists() else []
-        return "\n".join([f"{log} ends with:", *lines[-60:]])
-
     def _request(self, command: str, stdin: bytes, timeout: float, patience: float) -> Result:
         request = {"id": uuid.uuid4().hex, "command": command, "timeout": timeout,
                    "stdin": base64.b64encode(stdin).decode()}
@@ -145,7 +139,8 @@ class Guest:
                     break
         except OSError as error:
             self.disconnect()
-            raise host.HarnessError(f"no answer to {command!r}: {error}; {self._end_of_console()}") from error
+            console = host.end_of(self.directory / "console.log")  # A panic is there, and the next boot overwrites it.
+            raise host.HarnessError(f"no answer to {command!r}: {error}; {console}") from error
         reply = json.loads(line)
         out, err = (base64.b64decode(reply[stream]).decode(errors="replace") for stream in ("stdout", "stderr"))
         return Result(reply["status"], out, err, reply["seconds"])

@@ -34,6 +34,11 @@ def archive(directory: Path, *names: str) -> bytes:
                            *names], check=True, stdout=subprocess.PIPE).stdout
 
 
+def end_of(log: Path) -> str:
+    lines = log.read_text(errors="replace").splitlines() if log.exists() else []
+    return "\n".join([f"{log} ends with:", *lines[-60:]])
+
+
 def run_logged(what: str, command: Sequence[str | Path], log: Path) -> None:
     """Runs a long command with its output in `log`, and shows that it is alive."""
     say(what)
@@ -48,8 +53,7 @@ def run_logged(what: str, command: Sequence[str | Path], log: Path) -> None:
                 last = (log.read_text(errors="replace").splitlines() or [""])[-1]
                 print(f"    {time.monotonic() - started:3.0f} s  {last[:90]}", file=sys.stderr, flush=True)
     if process.returncode != 0:
-        tail = "\n".join(log.read_text(errors="replace").splitlines()[-60:])
-        raise HarnessError(f"\"{what}\" failed; {log} ends with:\n{tail}")
+        raise HarnessError(f"\"{what}\" failed; {end_of(log)}")
 
 
 @contextlib.contextmanager

@@ -29,6 +29,8 @@ APPLICATIONS = """
 # What makes and checks packages, and compiles for ARM. One suite's image with applications has these too.
 TOOLS_SUITE = "trixie"
 TOOLS = "build-essential debhelper lintian file rpm elfutils rpmlint g++-aarch64-linux-gnu".split()
+# MariaDB's package runs its server, which reserves 8 TiB if it can. qemu-user's tables for that fill the host.
+INSTALL_UNDER: dict[str, list[str]] = {"amd64": [], "arm64": ["prlimit", f"--as={4 << 30}"]}
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,7 @@ def _make_root(suite: str, architecture: str, packages: list[str], image: Image)
                     'echo MODULES=list >"$1/etc/initramfs-tools/conf.d/small" && '
                     'printf "virtio_pci\\nvirtio_blk\\next4\\n" >"$1/usr/share/initramfs-tools/modules.d/small"')
     host.run_logged(f"Installing Debian {suite} with Slurm into {image.root} (once, a few minutes)", host.as_root([
-        # MariaDB's package runs its server, which reserves 8 TiB if it can. qemu-user's tables for that fill the host.
-        "prlimit", f"--as={4 << 30}",
-        "mmdebstrap", "--mode=root", "--variant=apt", f"--architectures={architecture}",
+        *INSTALL_UNDER[architecture], "mmdebstrap", "--mode=root", "--variant=apt", f"--architectures={architecture}",
         f"--include={','.join(packages)}",
         "--keyring=/usr/share/keyrings/debian-archive-keyring.gpg",
         # A mirror's copy of the testing suite goes stale in a week. Signatures are still checked.
@@ -90,7 +90,8 @@ def ensure(suite: str, architecture: str = "amd64", *, applications: bool = Fals
     if applications:
         packages += APPLICATIONS + TOOLS * (suite == TOOLS_SUITE)
     name = f"{suite}-{architecture}{'-applications' * applications}"
-    recipe = " ".join(packages) + (HERE / "customize-root").read_text() + (HERE / "agent.py").read_text()
+    recipe = (" ".join(INSTALL_UNDER[architecture] + packages) + (HERE / "customize-root").read_text()
+              + (HERE / "agent.py").read_text())
     image = Image(host.CACHE / f"{name}-{hashlib.sha256(recipe.encode()).hexdigest()[:10]}")
     with host.locked(name):
         if not image.disk.exists():
