@@ -47,6 +47,13 @@ def test_three_marks_and_three_programs(site):
     assert "█" in text and re.search(r"\nsort +0:00:\d\d +\d+ s +\d{3} MiB +sorter, \d{3} MiB\n", text)
 
 
+@pytest.mark.only(lambda platform: platform.has_lagging_statistics, "only Linux 7.2 has shown statistics this old")
+def test_short_stage_while_the_statistics_lag(site):
+    site.read_statistics_without_pause()
+    jobs = [site.sbatch(f"--mem=500M {PROFILE}", "oomwhy mark short; hog 200 1").wait() for _ in range(12)]
+    assert [max(peaks_of(profile_of(site, job))) for job in jobs] == pytest.approx([200] * 12, **WITHIN)
+
+
 def test_stages_of_ten_seconds_that_grow_to_their_end(site):
     """The smaller ones come later, where an older kernel's own peak says nothing."""
     job = site.sbatch(f"--mem=500M {PROFILE}", "for size in 300 200 100; do oomwhy mark to-$size; "

@@ -286,3 +286,15 @@ TEST_CASE("a peak between samples is the kernel's, less all file cache that it m
     CHECK(!peak_between(reading(0s, 30, 100), reading(2s, 30, 300), mib(330))); // It reads a file.
     CHECK(!peak_between(reading(0s, 30, 200), reading(2s, 30, 0), mib(330)));   // It wrote one, and deleted it.
 }
+
+TEST_CASE("what lagging statistics lack counts in a profile as far as programs hold it") {
+    const MemoryStat stat = {mib(40), mib(10), {}, {}, mib(100), mib(50)};
+    const auto used = [&stat](std::uint64_t held, std::uint64_t usage) {
+        return used_by({{"sort", "batch", 1, mib(held)}}, stat, mib(usage));
+    };
+    CHECK(used(290, 350) == mib(300));
+    CHECK(used(40, 350) == mib(50));   // It reads a file.
+    CHECK(used(900, 350) == mib(300)); // Forked processes share their pages.
+    CHECK(used(900, 100) == mib(50));  // The statistics are up to date.
+    CHECK(used(0, 20) == mib(20));     // They still have a program that has ended.
+}

@@ -4,7 +4,6 @@
 #include "marks/channel.h"
 #include "policy/thinning.h"
 #include "profiling/profile_request.h"
-#include "profiling/program_sampler.h"
 
 namespace oomwhy {
 namespace {
@@ -40,7 +39,6 @@ private:
     ProfileStep step_ = {start_.step.where.step, start_.step.clock_at_start + wall_offset_};
     ProfilePace pace_{step_.start, start_.file.header.node_count};
     MarkChannel marks_{Descriptor(start_.marks)};
-    ProgramSampler programs_{source_, start_.cgroups.paths()->job};
     std::optional<UseSampler> job_use_; // While this is the one step that samples the job.
     std::optional<NeedSampler> own_need_;
 
@@ -93,7 +91,6 @@ void Profiler::sample_job() {
             gathered_.limits.push_back({sampled_at_, limit});
     }
     for (ProfileSample& sample : job_use_->sample(sampled_at_)) {
-        if (!sample.is_between_samples) sample.programs = programs_.sample(sample.used, sampled_at_);
         if (!sample.programs.empty()) last_programs_ = sample.programs;
         gathered_.samples.push_back(std::move(sample));
     }

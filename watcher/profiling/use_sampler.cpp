@@ -25,8 +25,20 @@ std::optional<ProfileSample> peak_between(const UseReading& before, const UseRea
     return ProfileSample{time, peak, {}, std::min(before.sample.swap, after.sample.swap), {}, true};
 }
 
+Bytes most_used(const MemoryStat& stat, Bytes usage) {
+    const Bytes uncounted = stat.accounts_for(usage) ? Bytes() : usage - stat.total.value_or(usage);
+    return std::min(stat.needed() + uncounted, usage);
+}
+
+Bytes used_by(const std::vector<ProgramUse>& programs, const MemoryStat& stat, Bytes usage) {
+    Bytes held = stat.shared;
+    for (const ProgramUse& program : programs) held = held + program.total;
+    return std::min(std::max(held, stat.needed()), most_used(stat, usage));
+}
+
 UseSampler::UseSampler(const CgroupSource& source, const std::string& cgroup, const PeakFile& peak)
-    : need_(source, cgroup), usage_(source.path_of(cgroup, memory_files(source.version()).usage)), peak_(peak) {}
+    : need_(source, cgroup), programs_(source, cgroup),
+      usage_(source.path_of(cgroup, memory_files(source.version()).usage)), peak_(peak) {}
 
 std::optional<Bytes> UseSampler::take_kernel_peak() {
     std::array<char, 32> text{};
@@ -45,10 +57,10 @@ std::vector<ProfileSample> UseSampler::sample(Time now) {
     HeldFile::Buffer buffer;
     const auto usage = parse_cgroup_size(usage_.read(buffer));
     if (!use || !usage) return {};
-    // The statistics can be 2 s old, and the usage is exact.
-    const Bytes used = std::min(use->stat.needed(), *usage);
+    const auto programs = programs_.sample(most_used(use->stat, *usage), now);
+    const Bytes used = used_by(programs, use->stat, *usage);
     const Bytes cache = std::max(*usage - used, use->stat.files.value_or(Bytes()));
-    const UseReading reading = {{now, used, std::min(use->stat.shared, used), use->swap}, cache};
+    const UseReading reading = {{now, used, std::min(use->stat.shared, used), use->swap, programs}, cache};
     std::vector<ProfileSample> samples;
     if (auto peak = last_ && kernel_peak ? peak_between(*last_, reading, *kernel_peak) : std::nullopt)
         samples.push_back(*std::move(peak));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/profile.h"
+#include "profiling/program_sampler.h"
 #include "samples/need_sampler.h"
 
 namespace oomwhy {
@@ -21,7 +22,12 @@ struct UseReading {
 // A peak between two readings that neither shows. `kernel_peak` was reached between them.
 std::optional<ProfileSample> peak_between(const UseReading& before, const UseReading& after, Bytes kernel_peak);
 
-// Samples a job's memory on this node, and the peaks that fall between the samples.
+// A cgroup's statistics can be 2 s old, while its usage is exact. This takes all that they lack for processes' memory.
+Bytes most_used(const MemoryStat& stat, Bytes usage);
+// This takes only as much of it as `programs` hold: the rest may be file cache.
+Bytes used_by(const std::vector<ProgramUse>& programs, const MemoryStat& stat, Bytes usage);
+
+// Samples a job's memory and programs on this node, and the peaks that fall between the samples.
 class UseSampler {
 public:
     UseSampler(const CgroupSource& source, const std::string& cgroup, const PeakFile& peak);
@@ -34,6 +40,7 @@ private:
     std::optional<Bytes> take_kernel_peak();
 
     NeedSampler need_;
+    ProgramSampler programs_;
     HeldFile usage_;
     const PeakFile& peak_;
     Bytes known_peak_;
