@@ -48,7 +48,8 @@ def assert_cured(site, command, start, need, basis=None):
     job = site.srun(f"-c1 --mem={start}M {command}")
     job.assert_explained("job-limit")
     option, mib = job.hinted
-    assert option == "mem" and mib <= 1.5 * need and basis in (None, job.record["basis"]), job.report
+    assert option == "mem" and mib <= 1.5 * need, job.report
+    assert basis is None or job.record.get("basis") == basis, job.comment
     again = site.srun(f"-c1 --mem={mib}M {command}")
     assert (again.result.status, again.lines) == (0, []), job.report
     return job

@@ -1,5 +1,6 @@
 """`oomwhy sbatch` and the link named sbatch: they size a job, and are otherwise sbatch itself."""
 import re
+import time
 import uuid
 
 import pytest
@@ -67,6 +68,7 @@ def test_nextflow(site):
     assert task("s4", 400, 800, tool_retries) == (True, 800)
 
     assert task("s1", 120, 80, name=f"{process}:B") == (False, 80)
+    time.sleep(1.5)  # Submissions that are closer share one answer of accounting.
     completed, size = task("s2", 120, 80, name=f"{process}:B")
     assert completed and size > 120
 

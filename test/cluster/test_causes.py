@@ -157,13 +157,17 @@ def test_swap_constrained(site):
 @pytest.mark.config(cgroup={"AllowedSwapSpace": "50"})
 def test_swap_allowed(site):
     site.add_swap("200M")
-    site.srun("--mem=100M hog 400").assert_explained("job-limit", "more in swap", "AllowedSwapSpace=50%")
+    job = site.srun("--mem=100M hog 400")
+    job.assert_explained("job-limit", "AllowedSwapSpace=50%")
+    assert "more in swap" in job.report or site.statistics_lagged_at_last_kill()
 
 
 @pytest.mark.config(cgroup={"ConstrainSwapSpace": "no"})
 def test_swap_unconstrained(site):
     site.add_swap("64M")
-    site.srun("--mem=100M hog 400").assert_explained("job-limit", "more in swap", "swap:    not limited")
+    job = site.srun("--mem=100M hog 400")
+    job.assert_explained("job-limit", "swap:    not limited")
+    assert "more in swap" in job.report or site.statistics_lagged_at_last_kill()
 
 
 def assert_stalls(site, job):

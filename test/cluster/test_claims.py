@@ -2,7 +2,7 @@
 import re
 
 import pytest
-from jobs import MPIRUN
+from jobs import GATE, MPIRUN
 
 MPI_PROGRAM = r"""
 #include <mpi.h>
@@ -39,7 +39,8 @@ def test_swap_is_not_taken_for_writes(site):
     site.add_swap("200M")
     for _ in range(5):
         job = site.srun("--mem=30M hog 100")
-        assert job.codes == ["job-limit"] and "more in swap" in job.report
+        assert job.codes == ["job-limit"]
+        assert "more in swap" in job.report or site.statistics_lagged_at_last_kill()
         assert not re.search("written|sync", job.report)
 
 
@@ -63,10 +64,15 @@ def test_default_for_gpus_is_not_the_jobs_option(site, request_, option):
 
 
 def test_report_is_one_block_among_other_lines(site):
-    # It starts no process, since Linux 7.2 may also kill whatever allocates while hog dies.
-    chatter = "bash -c 'while :; do echo chatter >&2; read -t 0.02 <>gate; done'"
-    job = site.sbatch("--mem=100M", f"{chatter} & sleep 1; hog 200; sleep 3; kill $!").wait()
-    assert_one_block(job)
+    job = site.sbatch("--mem=100M", f"{GATE}; hog 200; sleep 1")
+    site.at_gate()
+    # From outside the job, since Linux 7.2 may also kill whatever allocates while hog dies.
+    site.afterwards("systemctl stop chatter")
+    site.root("systemd-run --quiet --collect --unit chatter --uid demo bash -c "
+              f"'while :; do echo chatter >>~demo/{job.name}.out; sleep 0.01; done'")
+    job.wait_for_output("chatter")
+    site.open_gate()
+    assert_one_block(job.wait())
 
 
 def run_solver(site, launcher):
