@@ -93,6 +93,10 @@ class Cluster:
 
     def up(self, kernel_arguments: str = "", gib: int = 2) -> None:
         """Boots unless the guest is up already, and installs the checkout as it is now."""
+        # The kernel patches itself at boot, and again when Slurm makes its first cgroups.
+        self.guest.despite_emulator(lambda: self._up(kernel_arguments, gib))
+
+    def _up(self, kernel_arguments: str, gib: int) -> None:
         with ThreadPoolExecutor(1) as beside:
             payload = beside.submit(build.payload, self.platform, self.image, libcgroup=self.libcgroup,
                                     source=self.source)

@@ -12,6 +12,7 @@ import subprocess
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Callable
 
 from . import host
 from .image import Image
@@ -64,14 +65,19 @@ class Guest:
             except (host.HarnessError, subprocess.CalledProcessError):
                 host.say(f"KVM does not work here: using software emulation until {kvm_failed} is removed")
                 kvm_failed.touch()
+        self.despite_emulator(lambda: self._boot(platform, image, kernel_arguments, gib, "tcg", BOOT_SECONDS))
+
+    def despite_emulator(self, start: Callable[[], None]) -> None:
+        """Before 8.1, QEMU can run a stale translation of code that the other CPU has just patched."""
         try:
-            self._boot(platform, image, kernel_arguments, gib, "tcg", BOOT_SECONDS)
+            start()
         except host.HarnessError:
-            # Before 8.1, QEMU can run a stale translation of code that the other CPU has just patched.
-            if b"int3: 0000" not in (self.directory / "console.log").read_bytes():
+            console = self.directory / "console.log"
+            if not console.exists() or b"int3: 0000" not in console.read_bytes():
                 raise
             host.say("The emulator ran a breakpoint that the kernel had removed: booting again")
-            self._boot(platform, image, kernel_arguments, gib, "tcg", BOOT_SECONDS)
+            self.stop()
+            start()
 
     def _boot(self, platform: Platform, image: Image, kernel_arguments: str, gib: int, accelerator: str,
               seconds: int) -> None:
