@@ -49,6 +49,15 @@ def test_storm(site, run):
     assert len(job.report) < 2048
 
 
+@pytest.mark.only(lambda platform: platform.suite == "forky", "only Linux 7.2 has killed a second process so")
+def test_report_that_is_sent_while_the_next_victim_dies(site):
+    site.afterwards("sleep 5")
+    limits = range(20, 60)  # Each has the next kill come at another time.
+    survived = [mib for mib in limits if site.srun(
+        f"--mem={mib}M sh -c 'for i in 1 2 3 4; do hog 80; done; echo survived'").result.stdout]
+    assert survived == list(limits)
+
+
 @pytest.mark.victims("head", "sh")
 @pytest.mark.core
 def test_full_tmpfs(site):

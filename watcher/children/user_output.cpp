@@ -1,11 +1,14 @@
 #include "children/user_output.h"
 
+#include "cgroup/files.h"
 #include "children/site_logs.h"
 #include "policy/retry.h"
 
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include <thread>
 
 namespace oomwhy {
 namespace {
@@ -34,6 +37,18 @@ Descriptor borrow_when_writable(const Channel& stderr_socket) {
         pollfd polled = {user.number(), POLLOUT, 0};
         if (!user || ::poll(&polled, 1, check_milliseconds) > 0) return user;
     }
+}
+
+// slurmstepd's socket to srun is charged to the job. If it sends as a victim dies, Linux 7.2 kills another process.
+void wait_for_room(const std::string& job_directory) {
+    constexpr Time longest_wait{250}, pause{10};
+    const auto size_in = [&job_directory](const char* name) {
+        return parse_cgroup_size(read_file(job_directory + name).optional().value_or(""));
+    };
+    const auto limit = size_in("/memory.max");
+    if (!limit) return;
+    for (Time waited{}; waited < longest_wait && size_in("/memory.current") > limit->percent(75); waited += pause)
+        std::this_thread::sleep_for(pause);
 }
 
 void write_text(const UserOutput::Text& text, const Channel& stderr_socket, const Channel& plugin,
@@ -71,7 +86,10 @@ void UserOutput::flush() {
     if (waiting_.empty() || writer_.is_running()) return;
     writer_.start_as_user(step_, "oomwhy-write", {stderr_socket_.descriptor(), plugin_.descriptor()},
                           [this](const Channel& /*to_watcher*/) {
-                              for (const Text& text : waiting_) write_text(text, stderr_socket_, plugin_, path_);
+                              for (const Text& text : waiting_) {
+                                  if (text.reports_kill && !step_.is_batch()) wait_for_room(job_directory_);
+                                  write_text(text, stderr_socket_, plugin_, path_);
+                              }
                           });
     if (writer_.is_running()) waiting_.clear();
 }
