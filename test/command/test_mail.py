@@ -1,6 +1,7 @@
 """oomwhy-mail's bounds and its bad input. test/cluster/test_mail.py has the real slurmctld and mail program."""
 from __future__ import annotations
 
+import re
 import shlex
 
 import pytest
@@ -39,7 +40,7 @@ def test_whole_mails(slurm: Recorded) -> None:
         mail = Mail(slurm, subject, **{**KILLED, "SLURM_JOB_COMMENT": comment})
         assert (mail.status, mail.errors, mail.arguments) == (0, "", ["-s", subject, "ann"])
         printed += f"Subject: {subject}\n\n{mail.body}\n"
-    check_snapshot("mails", printed)
+    check_snapshot("mails", re.sub(r"from [0-9-]{10}", "from DATE", printed))
 
 
 @pytest.mark.parametrize("subject, variables, calls", [
