@@ -35,7 +35,6 @@ constexpr Names<Trend::Shape, 2> shape_names = {{"steady", "jump"}};
 
 struct InUse {
     MemoryStat stat;
-    std::optional<Bytes> swap;
     bool after_kill = false;         // It then leaves out the victim.
     std::optional<Bytes> usage = {}; // What the parts should add up to.
 };
@@ -48,6 +47,7 @@ struct FullLimit {
     std::optional<Bytes> other_steps;
     std::optional<Trend> trend;
     std::optional<Curve> curve = {};
+    std::optional<Bytes> swap = {}; // At the kill. Unlike the statistics, it never lags.
 };
 
 struct Victim {

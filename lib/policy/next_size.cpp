@@ -39,7 +39,7 @@ Bytes workers_growth(Bytes used, const FullLimit& limit, const std::optional<Vic
 
 Estimate estimate_need(Bytes reached, const FullLimit& limit, const std::optional<Victim>& victim,
                        std::optional<std::chrono::seconds> time_left, std::uint32_t cpus) {
-    const Bytes used = reached + (limit.in_use ? limit.in_use->swap.value_or(Bytes()) : Bytes());
+    const Bytes used = reached + limit.swap.value_or(Bytes());
     const Bytes guess = reached.percent(guess_percent);
     // A managed heap grows in many steps, of which the evidence shows one.
     const Bytes least = victim && victim->reserves_heap ? guess : reached.percent(least_step_percent);

@@ -22,13 +22,13 @@ std::optional<JsonObject> to_json(const std::optional<Victim>& victim) {
     return JsonObject().add("name", victim->name).add("pid", victim->pid).add("held_bytes", victim->held);
 }
 
-std::optional<JsonObject> to_json(const std::optional<InUse>& use) {
+std::optional<JsonObject> to_json(const std::optional<InUse>& use, std::optional<Bytes> swap) {
     if (!use) return std::nullopt;
     return JsonObject()
         .add("process_bytes", use->stat.anonymous)
         .add("shared_bytes", use->stat.shared)
         .add("unwritten_bytes", use->stat.unwritten)
-        .add("swap_bytes", use->swap)
+        .add("swap_bytes", use->after_kill ? std::nullopt : swap)
         .add("after_kill", use->after_kill);
 }
 
@@ -84,7 +84,7 @@ std::string to_json_line(const Event& event, const StepIdentity& where, std::tim
     json.add("certain", cause ? std::optional(kill.verdict.certain) : std::nullopt).add("processes", event.processes);
     json.add("victim", to_json(kill.victim)).add("task", kill.task).add("mark", kill.mark);
     json.add("limit_bytes", limit.size).add("peak_bytes", kill.peak);
-    json.add("within_allocation", kill.within_allocation).add("in_use", to_json(limit.in_use));
+    json.add("within_allocation", kill.within_allocation).add("in_use", to_json(limit.in_use, limit.swap));
     json.add("largest", to_json(limit.largest)).add("audit", to_json(event.audit)).add("text", event.text);
     json.add("next_request", to_json(event.next_request)).add("basis", basis_names.of(advice.basis));
     json.add("ceiling_bytes", advice.ceiling ? std::optional(advice.ceiling->size) : std::nullopt);

@@ -29,6 +29,19 @@ std::string listed(const Parts& parts) {
     return join(shown, ", ");
 }
 
+Parts::value_type shared_part(const MemoryStat& stat) {
+    return {stat.shared, stat.shared_is_mapped() ? "of shared memory" : "of files kept in memory"};
+}
+
+std::string in_use_without_statistics(const FullLimit& limit, Bytes size) {
+    std::vector<std::string> shown;
+    if (const Parts swap = notable({{limit.swap.value_or(Bytes()), "in swap"}}, size); !swap.empty())
+        shown.push_back(listed(swap) + " at the kill");
+    if (const Parts left = limit.in_use ? notable({shared_part(limit.in_use->stat)}, size) : Parts(); !left.empty())
+        shown.push_back(listed(left) + ", after the kill");
+    return join(shown, "; ");
+}
+
 std::string drawn(const std::vector<Bytes>& sizes, Bytes limit, bool utf8) {
     constexpr std::array<std::string_view, 8> blocks = {"\u2581", "\u2582", "\u2583", "\u2584",
                                                         "\u2585", "\u2586", "\u2587", "\u2588"};
@@ -71,27 +84,24 @@ std::string history_text(const FullLimit& limit, bool utf8) {
 }
 
 std::string in_use_text(const FullLimit& limit, const std::optional<Victim>& victim) {
-    if (!limit.in_use || !limit.size) return {};
-    const InUse& use = *limit.in_use;
-    const MemoryStat& stat = use.stat;
-    Parts parts = {{stat.shared, stat.shared_is_mapped() ? "of shared memory" : "of files kept in memory"}};
-    if (!use.after_kill) {
-        const Bytes unwritten = stat.unwritten.value_or(Bytes());
-        const Bytes files = stat.files.value_or(unwritten);
-        const Bytes kernel = stat.kernel.value_or(Bytes());
-        const Bytes known = stat.anonymous + stat.shared + files + kernel + stat.swap_cached;
-        parts.insert(parts.end(), {{stat.anonymous, "by processes"},
-                                   {unwritten, "waiting to be written"},
-                                   // At a kill, the kernel has taken back all that it could.
-                                   {files - unwritten, "of file pages in use or still being written"},
-                                   {kernel, "of kernel memory"},
-                                   {use.usage.value_or(Bytes()) - known, "unknown"},
-                                   {use.swap.value_or(Bytes()), "more in swap"}});
-    }
-    parts = notable(parts, *limit.size);
+    if (!limit.size) return {};
+    if (!limit.in_use || limit.in_use->after_kill) return in_use_without_statistics(limit, *limit.size);
+    const MemoryStat& stat = limit.in_use->stat;
+    const Bytes unwritten = stat.unwritten.value_or(Bytes());
+    const Bytes files = stat.files.value_or(unwritten);
+    const Bytes kernel = stat.kernel.value_or(Bytes());
+    const Bytes known = stat.anonymous + stat.shared + files + kernel + stat.swap_cached;
+    const Parts parts = notable({shared_part(stat),
+                                 {stat.anonymous, "by processes"},
+                                 {unwritten, "waiting to be written"},
+                                 // At a kill, the kernel has taken back all that it could.
+                                 {files - unwritten, "of file pages in use or still being written"},
+                                 {kernel, "of kernel memory"},
+                                 {limit.in_use->usage.value_or(Bytes()) - known, "unknown"},
+                                 {limit.swap.value_or(Bytes()), "more in swap"}},
+                                *limit.size);
     const bool victim_says_it = victim && victim->held >= stat.anonymous.percent(90);
-    if (parts.empty() || (parts.size() == 1 && victim_says_it && parts.front().first == stat.anonymous)) return {};
-    return listed(parts) + (use.after_kill ? ", after the kill" : "");
+    return parts.size() == 1 && victim_says_it && parts.front().first == stat.anonymous ? "" : listed(parts);
 }
 
 std::string largest_text(const FullLimit& limit, const std::optional<Victim>& victim) {

@@ -305,14 +305,6 @@ class Site:
         self.guest.write("/tmp/reader.py", STATISTICS_READER)
         self.root("systemd-run --quiet --collect --unit reader python3 /tmp/reader.py")
 
-    def statistics_lagged_at_last_kill(self):
-        """The kernel's report then falls short of the usage, and oomwhy gives none of its figures."""
-        if not self.platform.has_lagging_statistics:
-            return False
-        last = dict(re.findall(r"\] (memory: usage|anon|file|kernel|swapcached) (\d+)", self.kernel_log))
-        usage = int(last.pop("memory: usage")) << 10
-        return sum(map(int, last.values())) + (1 << 20) < 0.97 * usage
-
     @contextlib.contextmanager
     def stock(self):
         """Slurm without the plugin."""

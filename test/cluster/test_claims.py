@@ -40,7 +40,7 @@ def test_swap_is_not_taken_for_writes(site):
     for _ in range(5):
         job = site.srun("--mem=30M hog 100")
         assert job.codes == ["job-limit"]
-        assert "more in swap" in job.report or site.statistics_lagged_at_last_kill()
+        assert re.search(r"in use: .*\d MiB (more )?in swap", job.report)
         assert not re.search("written|sync", job.report)
 
 
@@ -73,6 +73,7 @@ def test_report_is_one_block_among_other_lines(site):
     job.wait_for_output("chatter")
     site.open_gate()
     assert_one_block(job.wait())
+    assert "chatter" in job.output.partition("oomwhy: out of memory")[2]
 
 
 def run_solver(site, launcher):

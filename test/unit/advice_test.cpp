@@ -81,7 +81,7 @@ TEST_CASE("the hint follows what filled the limit, in the job's own option") {
     AdviceCase one(8192);
     CHECK(one.hint() == "it needs more than this: try --mem=18G (a guess: nothing shows how much it needs)");
     one.job().request = MemoryRequest{Per::gpu, mib(4096)};
-    one.kill.limit.in_use = InUse{{mib(100), Bytes(), mib(8000), {}, {}}, {}, false};
+    one.kill.limit.in_use = InUse{{mib(100), Bytes(), mib(8000), {}, {}}};
     CHECK(starts_with(one.hint(), "writes outran the file system: sync more often, or try --mem-per-gpu=8900M "));
     one.job().request = MemoryRequest{};
     one.kill.limit.in_use.reset();

@@ -5,6 +5,8 @@
 #include "kills/kill_reader.h"
 #include "model/record.h"
 #include "policy/advice.h"
+#include "policy/next_size.h"
+#include "text/memory_use.h"
 #include "text/report.h"
 
 #include <sys/eventfd.h>
@@ -171,6 +173,19 @@ TEST_CASE("statistics that fall short of the usage are not repeated") {
     CHECK(in_use().value().stat.shared == Bytes::mib(80));
     evidence.memory.step.stat = lagging;
     CHECK(!in_use());
+}
+
+TEST_CASE("swap is given and counted though the statistics lag") {
+    const Capture& capture = capture_named("linux-7.2-v2/job-limit.tmpfs-lagging");
+    const Tree tree(capture.after);
+    KillEvidence evidence = Replay(capture, tree).run({}, 0).at(0);
+    (*evidence.logged).snapshot.value().swap = Bytes::mib(150);
+    FullLimit limit = diagnose_kill(evidence, allocation_in(capture)).value().limit;
+
+    CHECK(in_use_text(limit, {}) == "150 MiB in swap at the kill; 80 MiB of files kept in memory, after the kill");
+    limit.in_use.reset();
+    CHECK(in_use_text(limit, {}) == "150 MiB in swap at the kill");
+    CHECK(estimate_need(Bytes::mib(100), limit, {}, {}, 1).need >= Bytes::mib(250));
 }
 
 TEST_CASE("without the kernel log, the counters give the cause") {

@@ -27,7 +27,7 @@ Kill full_kill() {
     kill.victim = Victim{"python3", 4121, Bytes::mib(922)};
     kill.task = 3;
     kill.mark = "assembling matrix";
-    kill.limit.in_use = InUse{{Bytes::mib(2970), Bytes::mib(5222), Bytes(), {}, {}}, {}, false};
+    kill.limit.in_use = InUse{{Bytes::mib(2970), Bytes::mib(5222), Bytes(), {}, {}}};
     kill.limit.largest = {{"worker", 8, Bytes::gib(2), Bytes::mib(300)},
                           {"python3", 1, Bytes::mib(922), Bytes::mib(922)}};
     return kill;

@@ -89,9 +89,12 @@ std::optional<bool> was_within(Bytes allocated, const CgroupMemory& job, const s
 // Only a snapshot of the job or a part of it may be shown: any other lists other people's processes.
 void add_memory_use(Kill& kill, const KernelSnapshot* snapshot, std::initializer_list<const CgroupMemory*> after_kill) {
     FullLimit& limit = kill.limit;
-    if (snapshot != nullptr) limit.largest = snapshot->groups;
+    if (snapshot != nullptr) {
+        limit.largest = snapshot->groups;
+        limit.swap = snapshot->swap;
+    }
     if (snapshot != nullptr && snapshot->stat && snapshot->stat->accounts_for(snapshot->usage)) {
-        limit.in_use = InUse{*snapshot->stat, snapshot->swap, false, snapshot->usage};
+        limit.in_use = InUse{*snapshot->stat, false, snapshot->usage};
         return;
     }
     // A victim's pages leave the statistics before they leave the usage.
@@ -99,7 +102,7 @@ void add_memory_use(Kill& kill, const KernelSnapshot* snapshot, std::initializer
     for (const CgroupMemory* memory : after_kill) {
         if (!memory->stat || (memory->usage && !memory->stat->accounts_for(*memory->usage - being_freed))) continue;
         if (limit.in_use && limit.in_use->stat.shared >= memory->stat->shared) continue;
-        limit.in_use = InUse{*memory->stat, std::nullopt, true};
+        limit.in_use = InUse{*memory->stat, true};
     }
 }
 

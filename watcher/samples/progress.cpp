@@ -46,7 +46,7 @@ std::optional<Stall> StallDetector::add_sample(Time now, const StepMemory& memor
     stall->at_step_limit = !job;
     stall->duration = duration;
     stall->limit.size = job ? job : step;
-    stall->limit.in_use = InUse{*(job ? memory.job : memory.step).stat, std::nullopt, false};
+    stall->limit.in_use = InUse{*(job ? memory.job : memory.step).stat};
     if (job) stall->limit.other_steps = memory.other_steps.optional();
     return stall;
 }
