@@ -112,7 +112,8 @@ void Loop::take(const PluginMessage& message, std::vector<Descriptor> descriptor
         if (!sensors_) {
             output_.set_path(task->job_stderr.path);
             sensors_.emplace(step_, *task, std::move(sources_), decider_, static_cast<Effects&>(*this), now());
-            output_.set_job_directory(sensors_->cgroups().job_directory());
+            const CgroupReader& cgroups = sensors_->cgroups();
+            if (cgroups.paths()) output_.set_job_cgroup(*cgroups.source(), cgroups.paths()->job);
         }
         sensors_->task_started(*task, now());
     } else if (const auto* ready = std::get_if<FirstTaskReady>(&message)) {

@@ -1,6 +1,5 @@
 #include "children/user_output.h"
 
-#include "cgroup/files.h"
 #include "children/site_logs.h"
 #include "policy/retry.h"
 
@@ -40,14 +39,12 @@ Descriptor borrow_when_writable(const Channel& stderr_socket) {
 }
 
 // slurmstepd's socket to srun is charged to the job. If it sends as a victim dies, Linux 7.2 kills another process.
-void wait_for_room(const std::string& job_directory) {
+void wait_for_room(const CgroupSource& source, const std::string& job) {
     constexpr Time longest_wait{250}, pause{10};
-    const auto size_in = [&job_directory](const char* name) {
-        return parse_cgroup_size(read_file(job_directory + name).optional().value_or(""));
-    };
-    const auto limit = size_in("/memory.max");
-    if (!limit) return;
-    for (Time waited{}; waited < longest_wait && size_in("/memory.current") > limit->percent(75); waited += pause)
+    const auto limit = read_limit(source, job);
+    if (!limit || source.version() == CgroupVersion::v1) return; // v1 counts sockets apart.
+    const auto usage = [&] { return read_size(source, job, memory_files(source.version()).usage).optional(); };
+    for (Time waited{}; waited < longest_wait && usage() > limit->percent(75); waited += pause)
         std::this_thread::sleep_for(pause);
 }
 
@@ -73,6 +70,11 @@ std::string read_end_of_file(const Descriptor& user) {
 
 } // namespace
 
+void UserOutput::set_job_cgroup(const CgroupSource& source, std::string cgroup) {
+    source_.emplace(source.version(), source.mount());
+    job_cgroup_ = std::move(cgroup);
+}
+
 void UserOutput::write(Text text) {
     constexpr std::size_t most_waiting = 32;
     if (step_.settings.report == ReportMode::off) {
@@ -87,7 +89,8 @@ void UserOutput::flush() {
     writer_.start_as_user(step_, "oomwhy-write", {stderr_socket_.descriptor(), plugin_.descriptor()},
                           [this](const Channel& /*to_watcher*/) {
                               for (const Text& text : waiting_) {
-                                  if (text.reports_kill && !step_.is_batch()) wait_for_room(job_directory_);
+                                  if (text.reports_kill && !step_.is_batch() && source_)
+                                      wait_for_room(*source_, job_cgroup_);
                                   write_text(text, stderr_socket_, plugin_, path_);
                               }
                           });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cgroup/memory.h"
 #include "children/child.h"
 
 namespace oomwhy {
@@ -17,7 +18,7 @@ public:
         : step_(step), plugin_(plugin), stderr_socket_(std::move(stderr_socket)) {}
 
     void set_path(std::string path) { path_ = std::move(path); }
-    void set_job_directory(std::string cgroup_directory) { job_directory_ = std::move(cgroup_directory); }
+    void set_job_cgroup(const CgroupSource& source, std::string cgroup);
     void write(Text text);
     // Starts on what has gathered, unless an earlier write is still under way.
     void flush();
@@ -39,7 +40,8 @@ private:
     const Channel& plugin_;
     Channel stderr_socket_;
     std::string path_; // Empty unless it is a file.
-    std::string job_directory_;
+    std::optional<CgroupSource> source_;
+    std::string job_cgroup_;
     std::vector<Text> waiting_;
     Child writer_;
     Timer writer_deadline_;
