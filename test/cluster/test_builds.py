@@ -158,8 +158,10 @@ def test_unit_tests_with_catch2_3(cluster):
 
 @pytest.fixture
 def clean_site(cluster):
-    cluster.boot()
-    cluster.configure(node="Sockets=1 CoresPerSocket=8 RealMemory=1500")
+    def start():
+        cluster.boot()
+        cluster.configure(node="Sockets=1 CoresPerSocket=8 RealMemory=1500")
+    cluster.guest.despite_emulator(start)
     yield Site(cluster)
     cluster.guest.stop()
 

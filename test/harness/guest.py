@@ -65,7 +65,7 @@ class Guest:
             except (host.HarnessError, subprocess.CalledProcessError):
                 host.say(f"KVM does not work here: using software emulation until {kvm_failed} is removed")
                 kvm_failed.touch()
-        self.despite_emulator(lambda: self._boot(platform, image, kernel_arguments, gib, "tcg", BOOT_SECONDS))
+        self._boot(platform, image, kernel_arguments, gib, "tcg", BOOT_SECONDS)
 
     def despite_emulator(self, start: Callable[[], None]) -> None:
         """Before 8.1, QEMU can run a stale translation of code that the other CPU has just patched."""
