@@ -159,6 +159,9 @@ class Job:
         for phrase in phrases:
             assert phrase in self.report
 
+    def assert_swap_is_told(self):
+        assert re.search(r"in use: .*\d MiB (more )?in swap", self.report), self.report
+
 
 class Site:
     def __init__(self, cluster, preparation=""):

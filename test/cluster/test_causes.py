@@ -159,7 +159,7 @@ def test_swap_allowed(site):
     site.add_swap("200M")
     job = site.srun("--mem=100M hog 400")
     job.assert_explained("job-limit", "AllowedSwapSpace=50%")
-    assert re.search(r"in use: .*\d MiB (more )?in swap", job.report)
+    job.assert_swap_is_told()
 
 
 @pytest.mark.config(cgroup={"ConstrainSwapSpace": "no"})
@@ -167,7 +167,7 @@ def test_swap_unconstrained(site):
     site.add_swap("64M")
     job = site.srun("--mem=100M hog 400")
     job.assert_explained("job-limit", "swap:    not limited")
-    assert re.search(r"in use: .*\d MiB (more )?in swap", job.report)
+    job.assert_swap_is_told()
 
 
 def assert_stalls(site, job):

@@ -40,7 +40,7 @@ def test_swap_is_not_taken_for_writes(site):
     for _ in range(5):
         job = site.srun("--mem=30M hog 100")
         assert job.codes == ["job-limit"]
-        assert re.search(r"in use: .*\d MiB (more )?in swap", job.report)
+        job.assert_swap_is_told()
         assert not re.search("written|sync", job.report)
 
 

@@ -144,5 +144,6 @@ def test_tasks_that_die_together(site, count):
 def test_tasks_that_die_together_are_all_retried(site):
     job, tasks, calls = run_array(site, 40, "--mem=30M --oomwhy-retry=1", "hog 45")
     assert [runs[-1][0] for runs in tasks.values()] == ["COMPLETED"] * 40, job.report
+    assert job.report.count("will run again with") == 40, job.output
     # Eight each, and one more where the busy node holds up the script's end until its kill has been looked up.
-    assert job.report.count("will run again with") == 40 and calls <= 9
+    assert calls <= 9
