@@ -317,6 +317,11 @@ class Site:
         finally:
             self.guest.write("/etc/slurm/plugstack.conf", kept)
 
+    def fill_file_cache(self, mib):
+        """A command. Linux 7.2 can kill a job whose limit is full of unwritten pages, with or without the plugin."""
+        flag = " oflag=dsync" if self.platform.kills_fast_writers else ""
+        return f"dd if=/dev/zero of=f bs=1M count={mib} status=none{flag}"
+
     def configure_gpus(self, slurm):
         self.afterwards("rm /etc/slurm/gres.conf")
         self.guest.write("/etc/slurm/gres.conf", "".join(f"NodeName=n{n} Name=gpu File=/dev/tty{n}\n" for n in (1, 2)))

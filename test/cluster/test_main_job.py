@@ -63,13 +63,13 @@ def test_no_swap_accounting(site):
 @pytest.mark.core
 def test_file_cache_is_no_kill(site):
     counter = "memory.events" if site.platform.cgroup == 2 else "memory.max_usage_in_bytes"
-    job = site.sbatch("--mem=50M", "dd if=/dev/zero of=f bs=1M count=150; echo $$ >gate.pid; read _ <gate; rm f")
+    job = site.sbatch("--mem=50M", f"{site.fill_file_cache(150)}; echo $$ >gate.pid; read _ <gate; rm f")
     _, job_cgroup, _ = site.at_gate()
     filled = site.root(f"cat {job_cgroup}/{counter}")
     assert "max 0\n" not in filled if site.platform.cgroup == 2 else int(filled) > 49 << 20
     site.open_gate()
     job.assert_silent()
-    site.srun("--mem=50M dd if=/dev/zero of=f bs=1M count=150").assert_silent()
+    site.srun(f"--mem=50M {site.fill_file_cache(150)}").assert_silent()
     assert site.victims == []
 
 

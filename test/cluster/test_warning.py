@@ -32,7 +32,7 @@ def test_warning_with_a_checkpoint_and_a_retry(site):
 
 
 def test_warning_is_by_need_and_once(site):
-    cache = site.sbatch("--oomwhy-warn=80:USR1 --mem=50M", "dd if=/dev/zero of=f bs=1M count=120 status=none; sleep 3")
+    cache = site.sbatch("--oomwhy-warn=80:USR1 --mem=50M", f"{site.fill_file_cache(120)}; sleep 3")
     inherited = site.sbatch("--oomwhy-warn=50:USR1 --mem=100M", "trap 'echo signal' USR1; srun hog 60 7 & wait; wait")
     tasks = site.srun("--oomwhy-warn=50%:term --mem=100M hog 60 30")
     assert tasks.codes == ["near-limit"] and tasks.result.status == 143

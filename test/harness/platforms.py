@@ -31,6 +31,10 @@ class Platform:
     def has_lagging_statistics(self) -> bool:
         return self.suite == "forky"
 
+    @property
+    def kills_fast_writers(self) -> bool:
+        return self.suite == "forky"
+
 
 PLATFORMS = {platform.name: platform for platform in (
     Platform("24.11", 2, "trixie"),
