@@ -129,10 +129,13 @@ class Job:
     def rows(self):
         """sacct's (state, comment) by job id, once they and their steps have ended."""
         def ended():
-            listed = self.site.root(f"sacct -anP -S 2000-01-01 --name {self.name} -o jobid,state,comment")
-            rows = {row[0]: tuple(row[1:]) for row in (line.split("|", 2) for line in listed.splitlines())}
-            if all(state not in ("PENDING", "RUNNING", "REQUEUED") for state, _ in rows.values()):
-                return {job: row for job, row in rows.items() if "." not in job}
+            listed = self.site.root(f"sacct -anP -S 2000-01-01 --name {self.name} -o jobid,end,state,comment")
+            rows = {row[0]: row[1:] for row in (line.split("|", 3) for line in listed.splitlines())}
+            jobs = {job: row for job, row in rows.items() if "." not in job}
+            # A late word of the job's start can bring its last state. The comment comes only with the time of its end.
+            if (all(state not in ("PENDING", "RUNNING", "REQUEUED") for _, state, _ in rows.values())
+                    and all(end != "Unknown" for end, _, _ in jobs.values())):
+                return {job: (state, comment) for job, (_, state, comment) in jobs.items()}
         if not self.result:
             self.wait()
         return wait_for("the end of the job in accounting", ended)

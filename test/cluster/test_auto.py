@@ -3,7 +3,7 @@ import json
 import re
 
 import pytest
-from jobs import wait_for
+from jobs import UNTIL_ACCOUNTED, wait_for
 from retries import SOON
 from sizes import Submitted, asked, line_for, lines_in, try_until_answered, write_script
 
@@ -20,7 +20,7 @@ def learned_script(site, *directives, need=100, **options):
 
 @pytest.mark.core
 def test_it_narrows_and_falls_back_to_the_request(site):
-    script = write_script(site, "--mem=800M", AUTO)
+    script = write_script(site, "--mem=800M", AUTO, body=f"[ $1 = 100 ] || {UNTIL_ACCOUNTED}; set -e; hog $1 1")
     jobs, sizes = [], []
     for _ in range(5):
         jobs.append(Submitted(site, f"sbatch {script} 100"))
@@ -72,7 +72,7 @@ def test_any_loss_at_a_lowered_size_is_made_good(site):
 
 
 def test_step_with_a_part_of_the_memory(site):
-    body = "set -e; if [ $1 = alone ]; then srun -n1 -c1 --exclusive hog 300; else hog $1 1; fi"
+    body = f"set -e; if [ $1 = alone ]; then {UNTIL_ACCOUNTED}; srun -n1 -c1 --exclusive hog 300; else hog $1 1; fi"
     script = learned_script(site, "--mem-per-cpu=400M", "-n4", "-N1", body=body)
     job = Submitted(site, f"sbatch {script} alone")
     option, size = asked(job.line)
